@@ -1,0 +1,21 @@
+"""Thermal object detection with YOLOv7-tiny-CR."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from yolo_cr_ros.errors import InputError, require
+
+if TYPE_CHECKING:
+    from yolo_cr_ros.detections import Detections
+    from yolo_cr_ros.detector import Detector
+
+__all__ = ["Detections", "Detector", "InputError"]
+_HOMES = {"Detections": "detections", "Detector": "detector"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the launch file and `doctor` work where OpenCV does not.
+    if name not in _HOMES:
+        raise AttributeError(name)
+    require("Detector", "opencv", "cv2")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,37 @@
+"""The confounder dictionary: one mean RoI feature for each class."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model import storage
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    classes: tuple[str, ...]
+    entries: NDArray[np.float32]  # (classes, width)
+    extractor: str
+
+    def save(self, path: Path) -> None:
+        fields = {"classes": self.classes, "extractor": self.extractor}
+        storage.write(path, "dictionary", {"entries": self.entries}, fields)
+
+    @classmethod
+    def load(cls, path: Path, classes: tuple[str, ...], width: int) -> "Dictionary":
+        """Read a dictionary for a network with these classes, matching entries by name."""
+        arrays, fields = storage.read(path, "dictionary")
+        try:
+            names, entries = list(fields["classes"]), arrays["entries"]
+        except (KeyError, TypeError) as error:
+            raise InputError(f"dictionary {path} is incomplete ({error})") from None
+        misfit = f"dictionary {path} does not fit the checkpoint"
+        if sorted(names) != sorted(classes):
+            raise InputError(f"{misfit}: its classes are {names}, not {list(classes)}")
+        if entries.shape != (len(classes), width):
+            raise InputError(f"{misfit}: its shape is {entries.shape}, not {(len(classes), width)}")
+        ordered = entries[[names.index(name) for name in classes]].astype(np.float32)
+        return cls(classes, ordered, fields.get("extractor", "unknown"))

@@ -1,0 +1,61 @@
+"""The safetensors container that checkpoints, dictionaries and training states share."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.files import staged
+
+FORMAT_VERSION = 1
+_PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def write(path: Path, kind: str, arrays: Arrays, fields: dict[str, Any]) -> None:
+    metadata = {name: json.dumps(value) for name, value in fields.items()}
+    metadata |= {"kind": kind, "format_version": str(FORMAT_VERSION)}
+    contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    with staged(path) as draft:
+        draft.write_bytes(save(contiguous, metadata))
+
+
+def read(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
+    """Return the arrays and the JSON fields. Nothing in the file is ever run."""
+    if not path.is_file():
+        raise InputError(f"{kind} {path}: no such file")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = dict(file.metadata() or {})
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, TypeError) as error:
+        with path.open("rb") as raw:
+            pickled = raw.read(4).startswith(_PICKLE_STARTS)
+        if pickled:
+            raise InputError(
+                f"{kind} {path} is a pickle, which can run code; only safetensors files are loaded"
+            ) from None
+        raise InputError(f"{kind} {path} is truncated or not safetensors ({error})") from None
+
+    found = metadata.pop("kind", "file of another program")
+    if found != kind:
+        raise InputError(f"{path} is a {found}, not a yolo_cr_ros {kind}")
+    version = metadata.pop("format_version", "none")
+    if version != str(FORMAT_VERSION):
+        raise InputError(
+            f"{kind} {path} has format version {version}, and this release reads "
+            f"{FORMAT_VERSION}: upgrade yolo_cr_ros"
+        )
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise InputError(f"{kind} {path} is corrupt: '{name}' holds NaN or infinity")
+    try:
+        return arrays, {name: json.loads(value) for name, value in metadata.items()}
+    except ValueError as error:
+        raise InputError(f"{kind} {path} has corrupt metadata ({error})") from None
