@@ -1,0 +1,94 @@
+"""Opens the backend that was asked for, or the fastest that works on this machine."""
+
+import importlib.util
+import logging
+import platform
+from pathlib import Path
+
+import numpy as np
+
+from yolo_cr_ros.backends.base import Backend
+from yolo_cr_ros.errors import InputError, one_line
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.settings import AUTO
+
+log = logging.getLogger(__name__)
+
+# The module that each backend imports, and how to get it.
+RUNTIMES = {
+    "openvino": ("openvino", "pip install openvino"),
+    "onnxruntime": ("onnxruntime", "pip install onnxruntime"),
+    "torch": ("torch", "pip install torch"),
+    "tensorrt": ("onnxruntime", "pip install onnxruntime-gpu tensorrt"),
+}
+# A desktop, a Jetson, and Windows' Linux subsystem.
+_NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu", "/usr/lib/wsl/lib/libcuda.so")
+_WARM_UP_FRAMES = 3
+
+
+def has_nvidia_gpu() -> bool:
+    """Looks for the driver, since importing torch to ask takes seconds."""
+    return any(Path(device).exists() for device in _NVIDIA_DEVICES)
+
+
+def is_installed(name: str) -> bool:
+    return importlib.util.find_spec(RUNTIMES[name][0]) is not None
+
+
+def open_backend(
+    name: str, checkpoint: Checkpoint, threads: int, canvas: tuple[int, int]
+) -> Backend:
+    """The backend comes back warm for frames of `canvas`."""
+    failures = []
+    for candidate in _fastest_first() if name == AUTO else [name]:
+        try:
+            backend = _create(candidate, checkpoint, threads)
+            _warm_up(backend, canvas)
+        except Exception as error:  # each runtime has exceptions of its own
+            failures.append(f"backend {candidate} cannot run: {one_line(error)}")
+            if name == AUTO:
+                log.warning("%s; trying the next", failures[-1])
+        else:
+            log.info("backend: %s", backend.name)
+            return backend
+    raise InputError("; ".join(failures))
+
+
+def _fastest_first() -> list[str]:
+    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return ["cuda"] * has_nvidia_gpu() + ["openvino"] * on_x86 + ["onnxruntime", "torch"]
+
+
+def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
+    runtime = "torch" if name == "cuda" else name
+    if not is_installed(runtime):
+        raise InputError(f"it is not installed; run `{RUNTIMES[runtime][1]}`")
+    if name == "openvino":
+        from yolo_cr_ros.backends.openvino import OpenVinoBackend
+
+        return OpenVinoBackend(checkpoint, threads)
+    if runtime != "torch":
+        from yolo_cr_ros.backends.onnxruntime import OnnxRuntimeBackend
+
+        return OnnxRuntimeBackend(checkpoint, threads, tensorrt=name == "tensorrt")
+
+    from yolo_cr_ros.backends.cuda import CudaBackend, cuda_works
+    from yolo_cr_ros.backends.eager import EagerBackend
+
+    if name == "cuda" or cuda_works():
+        return CudaBackend(checkpoint)
+    return EagerBackend(checkpoint, threads)
+
+
+def _warm_up(backend: Backend, canvas: tuple[int, int]) -> None:
+    """Also proves that the output is finite and follows the input, as a bad graph's would not."""
+    rng, answers = np.random.default_rng(0), set()
+    for _ in range(_WARM_UP_FRAMES):
+        prediction = backend.predict(rng.integers(0, 256, canvas, np.uint8))
+        logits = prediction.class_logits
+        xyxy = prediction.xyxy_at(np.arange(len(logits)))
+        if not (np.isfinite(logits).all() and np.isfinite(xyxy).all()):
+            raise InputError("its output holds NaN or infinity")
+        answers.add(logits.tobytes())
+    if len(answers) == 1:
+        raise InputError("its output does not depend on the frame")

@@ -1,0 +1,44 @@
+"""The folded network as ONNX, for frames of any size."""
+
+import io
+import json
+import warnings
+from dataclasses import asdict
+
+import onnx
+import torch
+
+from yolo_cr_ros.backends.deployed import Deployed
+from yolo_cr_ros.backends.quantise import quantise
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.model.shape import SIDE_BINS, STRIDES
+
+
+def export_onnx(checkpoint: Checkpoint, int8: bool) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but ten times as quick and needs no onnxscript.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            Deployed(checkpoint),
+            (torch.zeros((1, 1, 64, 64), dtype=torch.uint8),),
+            buffer,  # type: ignore[arg-type]
+            input_names=["grey"],
+            output_names=["side_logits", "class_logits"],
+            dynamic_axes={
+                "grey": {2: "rows", 3: "columns"},
+                "side_logits": {1: "points"},
+                "class_logits": {1: "points"},
+            },
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    decoding = {
+        "classes": checkpoint.classes,
+        "strides": STRIDES,
+        "side_bins": SIDE_BINS,
+        "calibration": {name: asdict(entry) for name, entry in checkpoint.calibration.items()},
+    }
+    onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in decoding.items()})
+    return (quantise(model) if int8 else model).SerializeToString()

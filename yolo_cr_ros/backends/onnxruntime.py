@@ -1,0 +1,67 @@
+"""ONNX Runtime: int8 on any CPU, or half precision through its TensorRT provider."""
+
+import os
+from functools import lru_cache
+from typing import Any
+
+from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Prediction, decoded_on_demand
+from yolo_cr_ros.backends.cache import cache_folder, cached_onnx, model_key
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.thermal.images import Grey
+
+# Official builds report to Microsoft unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+_TENSORRT = "TensorrtExecutionProvider"
+
+
+class OnnxRuntimeBackend:
+    def __init__(self, checkpoint: Checkpoint, threads: int, tensorrt: bool) -> None:
+        if tensorrt and _TENSORRT not in onnxruntime.get_available_providers():
+            raise InputError(
+                "this onnxruntime has no TensorRT; install onnxruntime-gpu in its place"
+            )
+        self.name = "tensorrt fp16" if tensorrt else "onnxruntime int8"
+        onnx = cached_onnx(checkpoint, int8=not tensorrt)
+
+        @lru_cache(CANVAS_SIZES_KEPT)
+        def session_for(rows: int, columns: int) -> Any:
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = threads
+            options.add_free_dimension_override_by_name("rows", rows)
+            options.add_free_dimension_override_by_name("columns", columns)
+            # Its threads would otherwise spin between frames.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+            provider = (
+                tensorrt_provider(checkpoint, rows, columns)
+                if tensorrt
+                else ("CPUExecutionProvider", {})
+            )
+            session = onnxruntime.InferenceSession(onnx, options, providers=[provider])
+            if provider[0] not in session.get_providers():
+                raise InputError("TensorRT did not load; check that its libraries are installed")
+            session.disable_fallback()
+            return session
+
+        self._session_for = session_for
+
+    def predict(self, canvas: Grey) -> Prediction:
+        outputs = self._session_for(*canvas.shape).run(None, {"grey": canvas[None, None]})
+        return decoded_on_demand(canvas, *outputs)
+
+
+def tensorrt_provider(
+    checkpoint: Checkpoint, rows: int, columns: int
+) -> tuple[str, dict[str, Any]]:
+    """The provider names engines by graph and GPU, but not by weights, so the folder does."""
+    key = f"tensorrt-{model_key(checkpoint)}-{onnxruntime.__version__}-{columns}x{rows}"
+    engines = cache_folder() / key
+    engines.mkdir(parents=True, exist_ok=True)
+    return _TENSORRT, {
+        "trt_fp16_enable": True,
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(engines),
+    }

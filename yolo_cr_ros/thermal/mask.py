@@ -1,0 +1,35 @@
+"""The part of the picture that shows the vehicle itself."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.thermal.images import read_image
+
+# High, so that a person half hidden by the bonnet is still reported.
+_COVERED_SHARE = 0.7
+
+
+class Mask:
+    """An image of any size, stretched over the frame. Its dark pixels are masked."""
+
+    def __init__(self, path: str) -> None:
+        image = np.atleast_3d(read_image(Path(path).expanduser()))[..., :3].max(2)
+        masked = image <= image.max() / 2
+        if masked.all():
+            raise InputError(f"mask {path} is black all over, which would hide every detection")
+        self._totals = cv2.integral(masked.astype(np.uint8))
+
+    def covers(self, xyxy: NDArray[np.float32], frame_shape: tuple[int, ...]) -> NDArray[np.bool_]:
+        rows, columns = np.subtract(self._totals.shape, 1)
+        scaled = xyxy * ((columns / frame_shape[1], rows / frame_shape[0]) * 2)
+        left, top = np.floor(scaled[:, :2]).astype(int).clip(0, (columns - 1, rows - 1)).T
+        right, bottom = np.ceil(scaled[:, 2:]).astype(int).clip(1, (columns, rows)).T
+        totals = self._totals
+        inside = (
+            totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]
+        )
+        return inside > _COVERED_SHARE * (right - left) * (bottom - top)

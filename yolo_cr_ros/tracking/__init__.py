@@ -1,0 +1,1 @@
+"""What planners need beyond boxes: identity over time, and position on the ground."""
