@@ -1,0 +1,1 @@
+"""Reading labelled frames, and augmenting them for training."""

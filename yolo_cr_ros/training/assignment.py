@@ -1,0 +1,62 @@
+"""Task-aligned assignment: each box teaches the grid points that already predict it best."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from yolo_cr_ros.model.shape import SIDE_BINS, STRIDES
+from yolo_cr_ros.training.batches import Batch
+from yolo_cr_ros.training.box_ops import centres_of, paired_iou, sides_of
+
+_TOP = 10
+_SCORE_POWER, _OVERLAP_POWER = 0.5, 6.0
+_WINDOW_RADIUS = 2  # only points near a box's centre compete, which keeps the cost linear in boxes
+_LEAST_SIDE = 12.0  # a smaller box could fall between grid points and get none
+
+
+class Assignment(NamedTuple):
+    points: Tensor  # indices into the flattened (canvas, point) predictions, each at most once
+    boxes: Tensor  # the box that each learns
+    quality: Tensor  # the score that each should give, 0..1
+
+
+@torch.no_grad()
+def assign(batch: Batch, xyxy: Tensor, class_logits: Tensor, grid: Tensor) -> Assignment:
+    """`xyxy`, `class_logits` and `grid` have one row for each point of each canvas."""
+    candidates, on_canvas = _points_near_centres(batch)
+    truth, places = batch.xyxy[:, None], grid[candidates]
+    offsets, half_sides = (places[..., :2] - centres_of(truth)).abs(), sides_of(truth) / 2
+    inside = (offsets <= half_sides.clamp(min=_LEAST_SIDE / 2)).all(-1)
+    reachable = (offsets + half_sides < SIDE_BINS[-1] * places[..., 2:]).all(-1)
+
+    overlap = paired_iou(xyxy[candidates], truth).clamp(min=0.01) * (on_canvas & inside & reachable)
+    score = class_logits[candidates, batch.classes[:, None]].sigmoid()
+    alignment, best = (score**_SCORE_POWER * overlap**_OVERLAP_POWER).topk(_TOP)
+    candidates, overlap = candidates.gather(1, best), overlap.gather(1, best)
+
+    # A point that several boxes want goes to the one that it overlaps most.
+    rank = overlap.flatten().argsort().argsort().view_as(overlap)
+    top_rank = rank.new_zeros(len(grid)).scatter_reduce(
+        0, candidates.flatten(), rank.flatten(), "amax"
+    )
+    won = (rank == top_rank[candidates]) & (overlap > 0)
+
+    alignment, overlap = alignment * won, overlap * won
+    quality = alignment / alignment.amax(1, True).clamp(min=1e-30) * overlap.amax(1, True)
+    return Assignment(candidates[won], won.nonzero()[:, 0], quality[won])
+
+
+def _points_near_centres(batch: Batch) -> tuple[Tensor, Tensor]:
+    """(boxes, candidates) point indices on every level, and which of them are on the canvas."""
+    rows, columns = batch.grey.shape[2:]
+    steps = torch.arange(-_WINDOW_RADIUS, _WINDOW_RADIUS + 1, device=batch.xyxy.device)
+    window = torch.cartesian_prod(steps, steps)
+    indices, on_canvas, level_start = [], [], 0
+    for stride in STRIDES:
+        width, height = columns // stride, rows // stride
+        x, y = ((centres_of(batch.xyxy) // stride).long()[:, None] + window).unbind(-1)
+        on_canvas.append((x >= 0) & (x < width) & (y >= 0) & (y < height))
+        indices.append(level_start + y.clamp(0, height - 1) * width + x.clamp(0, width - 1))
+        level_start += width * height
+    return torch.cat(indices, 1) + batch.canvases[:, None] * level_start, torch.cat(on_canvas, 1)

@@ -1,0 +1,39 @@
+"""Averages RoI features by class into the entries of a confounder dictionary."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_SAMPLES = (1 / 6, 3 / 6, 5 / 6)  # along each side of a box
+
+
+def pool_boxes(features: Tensor, stride: int, canvases: Tensor, xyxy: Tensor) -> Tensor:
+    """(boxes, channels): the mean of a 3x3 lattice of features inside each box."""
+    along = xyxy.new_tensor(_SAMPLES)[:, None]
+    x, y = (torch.lerp(xyxy[:, None, :2], xyxy[:, None, 2:], along) // stride).long().unbind(-1)
+    x, y = x.clamp(0, features.shape[3] - 1), y.clamp(0, features.shape[2] - 1)
+    return features[canvases[:, None, None], :, y[:, :, None], x[:, None, :]].float().mean((1, 2))
+
+
+class ClassMeans(nn.Module):
+    """Each class's mean feature. Older examples fade by `memory` with each call to `add`."""
+
+    sums: Tensor
+    counts: Tensor
+
+    def __init__(self, classes: int, width: int, memory: float = 1.0) -> None:
+        super().__init__()
+        self._memory = memory
+        self.register_buffer("sums", torch.zeros(classes, width))
+        self.register_buffer("counts", torch.zeros(classes))
+
+    def add(self, features: Tensor, classes: Tensor) -> None:
+        self.sums.mul_(self._memory).index_add_(0, classes, features)
+        self.counts.mul_(self._memory).index_add_(0, classes, features.new_ones(len(classes)))
+
+    def entries(self) -> Tensor:
+        """Centred, and scaled to undo equation 4's 1/n. A class without examples is zero."""
+        classes, width = self.sums.shape
+        overall = self.sums.sum(0) / self.counts.sum().clamp(min=1e-6)
+        centred = self.sums / self.counts[:, None].clamp(min=1e-6) - overall
+        return F.normalize(centred, eps=1e-3) * (self.counts[:, None] > 1e-6) * classes * width**0.5

@@ -1,0 +1,81 @@
+"""Builds a confounder dictionary from a data set."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from yolo_cr_ros.datasets.frames import Dataset
+from yolo_cr_ros.datasets.mosaic import CELL, load_at_input_size
+from yolo_cr_ros.errors import InputError, one_line, require
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.model.dictionary import Dictionary
+from yolo_cr_ros.model.loading import build_network
+from yolo_cr_ros.model.shape import PADDING_GREY, STRIDES
+from yolo_cr_ros.training.confounders import ClassMeans, pool_boxes
+
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Extractor(NamedTuple):
+    name: str
+    features: Callable[[Tensor], Tensor]  # (1, 1, rows, columns) in 0..255 -> a feature map
+    stride: int
+    width: int
+
+
+def detector_extractor(checkpoint: Checkpoint) -> Extractor:
+    network, width = build_network(checkpoint), checkpoint.shape.dictionary_width
+    return Extractor("detector", lambda grey: network(grey).fine_features, STRIDES[0], width)
+
+
+def resnet_extractor(model: str, width: int) -> Extractor:
+    """The stage that Mask R-CNN's C4 form pools from, through a fixed random projection."""
+    require("the resnet50 extractor", "resnet", "transformers")
+    from transformers import ResNetModel
+
+    try:
+        resnet = ResNetModel.from_pretrained(model, use_safetensors=True).eval()
+    except OSError as error:
+        raise InputError(f"cannot load {model}: {one_line(error)}") from None
+    stages = torch.nn.Sequential(resnet.embedder, *resnet.encoder.stages[:3])
+    size = (width, resnet.config.hidden_sizes[2], 1, 1)
+    projection = torch.tensor(np.random.default_rng(0).standard_normal(size, np.float32))
+    mean, std = (
+        torch.tensor(values).view(1, 3, 1, 1) for values in (_IMAGENET_MEAN, _IMAGENET_STD)
+    )
+    return Extractor(
+        "resnet50", lambda grey: F.conv2d(stages((grey / 255 - mean) / std), projection), 16, width
+    )
+
+
+@torch.no_grad()
+def build_dictionary(
+    dataset: Dataset, classes: tuple[str, ...], extractor: Extractor
+) -> Dictionary:
+    means = ClassMeans(len(classes), extractor.width)
+    for frame in tqdm(dataset.frames, "pooling", unit="frame", disable=None):
+        known = [index for index, label in enumerate(frame.truth.labels) if label in classes]
+        if not known:
+            continue
+        try:
+            grey, scale = load_at_input_size(frame)
+        except InputError:
+            dataset.problems["corrupt images"] += 1
+            continue
+        padded = np.pad(
+            grey, [(0, -side % CELL) for side in grey.shape], constant_values=PADDING_GREY
+        )
+        features = extractor.features(torch.tensor(padded, dtype=torch.float32)[None, None])
+        xyxy = torch.tensor(frame.truth.xyxy[known] * scale)
+        pooled = pool_boxes(
+            features, extractor.stride, torch.zeros(len(known), dtype=torch.long), xyxy
+        )
+        means.add(pooled, torch.tensor([classes.index(frame.truth.labels[i]) for i in known]))
+    if not means.counts.any():
+        raise InputError(f"the data has no box of the classes {', '.join(classes)}")
+    return Dictionary(classes, means.entries().numpy(), extractor.name)

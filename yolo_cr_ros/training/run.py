@@ -1,0 +1,191 @@
+"""One training run: from a data set to a calibrated checkpoint in a folder, resumably."""
+
+import logging
+import math
+import time
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from yolo_cr_ros.datasets.frames import Dataset
+from yolo_cr_ros.datasets.mosaic import Mosaics
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model import storage
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.model.dictionary import Dictionary
+from yolo_cr_ros.model.growing import inherit
+from yolo_cr_ros.model.loading import build_network, dictionary_entries, weights_of
+from yolo_cr_ros.model.network import Network
+from yolo_cr_ros.model.shape import Shape
+from yolo_cr_ros.training.batches import Batches
+from yolo_cr_ros.training.calibration import calibrate
+from yolo_cr_ros.training.hardware import Hardware
+from yolo_cr_ros.training.learner import Learner
+from yolo_cr_ros.training.preparation import prepare
+from yolo_cr_ros.training.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+RESULT_NAME, LATEST_NAME, STATE_NAME = (
+    "model.safetensors",
+    "latest.safetensors",
+    "state.safetensors",
+)
+_SECONDS_BETWEEN_SAVES = 60
+_LOG_ROWS = 100
+_GPU_LOADER_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    shape: Shape
+    steps: int | None = None  # with neither limit, the recipe's epochs decide
+    minutes: float | None = None
+    seed: int = 0
+    held_out_share: float = 0.07
+    start_from: str | None = None
+    dictionary: str | None = None  # a fixed dictionary, in place of the network's own features
+
+
+@dataclass
+class Position:
+    step: int = 0
+    seconds: float = 0.0
+    log: list[dict[str, float]] = field(default_factory=list)
+
+
+class Run:
+    def __init__(self, dataset: Dataset, plan: Plan, folder: Path) -> None:
+        if (folder / RESULT_NAME).exists():
+            raise InputError(f"{folder} holds a finished run; choose another --out")
+        self._plan, self._folder, self._hardware = plan, folder, Hardware.claim()
+        if plan.recipe.batch % self._hardware.processes:
+            raise InputError(
+                f"--batch must be a multiple of the {self._hardware.processes} processes"
+            )
+        self._parent = Checkpoint.load(plan.start_from) if plan.start_from else None
+        self._data = prepare(dataset, plan.held_out_share)
+        epochs_in_steps = math.ceil(plan.recipe.epochs * len(self._data.frames) / plan.recipe.batch)
+        self._steps = plan.steps or (math.inf if plan.minutes else epochs_in_steps)
+        self._position = Position()
+        torch.manual_seed(plan.seed)
+        self._extractor = "detector"
+        learn_dictionary = plan.shape.intervention == "causal" and not plan.dictionary
+        self._learner = Learner(self._new_network(), plan.recipe, self._hardware, learn_dictionary)
+        if (folder / STATE_NAME).exists():
+            self._resume()
+
+    def complete(self, workers: int | None = None) -> Path:
+        """Train to the end of the plan, and return the checkpoint's path."""
+        on_gpu = self._hardware.device.type == "cuda"
+        self._train(_GPU_LOADER_WORKERS * on_gpu if workers is None else workers)
+        result = self._folder / RESULT_NAME
+        if self._hardware.rank == 0:
+            calibrate(self._checkpoint(), self._data.held_out).save(result)
+            for leftover in (STATE_NAME, LATEST_NAME, "latest.dictionary.safetensors"):
+                (self._folder / leftover).unlink(missing_ok=True)
+        return result
+
+    def _new_network(self) -> Network:
+        plan, classes = self._plan, self._data.classes
+        network = Network(plan.shape, len(classes))
+        if self._parent:
+            inherit(network, classes, build_network(self._parent), self._parent.classes)
+        if plan.dictionary:
+            fixed = Dictionary.load(Path(plan.dictionary), classes, plan.shape.dictionary_width)
+            dictionary_entries(network).copy_(torch.from_numpy(fixed.entries))
+            self._extractor = fixed.extractor
+        return network
+
+    def _progress(self) -> float:
+        by_time = self._position.seconds / 60 / (self._plan.minutes or math.inf)
+        return self._hardware.agree_on(min(max(self._position.step / self._steps, by_time), 1))
+
+    def _train(self, workers: int) -> None:
+        recipe, hardware, position = self._plan.recipe, self._hardware, self._position
+        mosaics = Mosaics(
+            self._data.frames, self._data.classes,
+            recipe.canvas, recipe.grids, recipe.object_share, recipe.scg_share,
+        )  # fmt: skip
+        batches = Batches(
+            mosaics, self._plan.seed, range(hardware.rank, recipe.batch, hardware.processes)
+        )
+        loader = DataLoader(batches, None, sampler=range(position.step, 2**31), num_workers=workers)
+        progress, recent = self._progress(), defaultdict(list)
+        bar_format = "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        with tqdm(
+            total=1,
+            initial=progress,
+            bar_format=bar_format,
+            disable=hardware.rank > 0,
+            mininterval=1,
+            smoothing=0.05,
+        ) as bar:
+            saved = ticked = time.monotonic()
+            for batch in loader:
+                if progress >= 1:
+                    break
+                terms = self._learner.learn(batch, position.step, progress)
+                now = time.monotonic()
+                position.step, position.seconds = position.step + 1, position.seconds + now - ticked
+                ticked, progress = now, self._progress()
+                for name, value in terms.items():
+                    recent[name].append(value)
+                if progress * _LOG_ROWS >= len(position.log) + 1:
+                    means = {name: round(sum(v) / len(v), 4) for name, v in recent.items()}
+                    position.log.append({"step": position.step, **means})
+                    recent.clear()
+                bar.set_postfix(
+                    step=position.step, loss=f"{sum(terms.values()):.2f}", refresh=False
+                )
+                bar.update(progress - bar.n)
+                if now - saved > _SECONDS_BETWEEN_SAVES or progress >= 1:
+                    self._save()
+                    saved = now
+
+    def _identity(self) -> str:
+        return repr((self._plan, self._data.classes, len(self._data.frames)))
+
+    def _save(self) -> None:
+        if self._hardware.rank == 0:
+            fields = {"identity": self._identity(), "position": asdict(self._position)}
+            storage.write(
+                self._folder / STATE_NAME, "training state", self._learner.state(), fields
+            )
+            self._checkpoint().save(self._folder / LATEST_NAME)
+
+    def _resume(self) -> None:
+        arrays, fields = storage.read(self._folder / STATE_NAME, "training state")
+        if fields["identity"] != self._identity():
+            raise InputError(
+                f"{self._folder} holds an unfinished run with other data or settings: "
+                "repeat its command to resume it, or choose another --out"
+            )
+        self._learner.restore(arrays)
+        self._position = Position(**fields["position"])
+        log.info("resuming at step %d", self._position.step)
+
+    def _checkpoint(self) -> Checkpoint:
+        plan, data, parent = self._plan, self._data, self._parent
+        dictionary = None
+        if plan.shape.intervention == "causal":
+            entries = dictionary_entries(self._learner.network).cpu().numpy().copy()
+            dictionary = Dictionary(data.classes, entries, self._extractor)
+        training: dict[str, Any] = {
+            "recipe": asdict(plan.recipe),
+            "seed": plan.seed,
+            "frames": len(data.frames),
+            "held_out_frames": len(data.held_out),
+            "boxes": Counter(label for frame in data.frames for label in frame.truth.labels),
+            "started_from": parent.training if parent else None,
+            **asdict(self._position),
+        }
+        seen = data.fingerprints | (parent.trained_frames if parent else frozenset())
+        weights = weights_of(self._learner.average)
+        return Checkpoint(plan.shape, data.classes, weights, dictionary, {}, training, seen)
