@@ -1,0 +1,142 @@
+"""Reads what is left of a file whose index is lost or whose middle is damaged.
+
+The rosbags library needs the index, which a recorder writes last.
+"""
+
+import bz2
+import io
+import itertools
+import shutil
+import sqlite3
+import struct
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import lz4.frame
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_UNPACKED_BYTES = 1 << 30  # of one chunk or message
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    b"zstd": zstd.ZstdDecompressor,
+    b"lz4": lz4.frame.LZ4FrameDecompressor,
+    b"bz2": bz2.BZ2Decompressor,
+}
+_MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK = 3, 4, 5, 6
+_ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
+_SQLITE_MISSES_AT_END = 2000
+
+
+class Raw(NamedTuple):
+    topic: str
+    msgtype: str
+    recorded_ns: int
+    data: bytes
+
+
+def unpack(compression: bytes, data: bytes) -> bytes:
+    """As much as can be had: part of a cut-off block, and nothing of a corrupt one."""
+    if compression not in _DECOMPRESSORS:
+        return data
+    try:
+        return _DECOMPRESSORS[compression]().decompress(data, MAX_UNPACKED_BYTES)
+    except (zstd.ZstdError, RuntimeError, OSError):
+        return b""
+
+
+def unpack_file(packed: Path, target: Path) -> None:
+    with zstd.open(packed) as source, target.open("wb") as sink, suppress(EOFError, zstd.ZstdError):
+        shutil.copyfileobj(source, sink)
+
+
+def salvage_mcap(path: Path) -> Iterator[Raw]:
+    schemas: dict[int, str] = {}
+    channels: dict[int, tuple[str, str]] = {}
+
+    def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[Raw]:
+        while len(head := stream.read(9)) == 9:
+            opcode, length = struct.unpack("<BQ", head)
+            if not opcode:  # a power loss can leave the file's end filled with zeros
+                return
+            content = stream.read(min(length, MAX_UNPACKED_BYTES))
+            record = io.BytesIO(content)
+            with suppress(struct.error, KeyError, UnicodeDecodeError):
+                if opcode == _MCAP_CHUNK and not in_chunk:
+                    record.seek(28)
+                    yield from scan(io.BytesIO(unpack(_sized(record), record.read()[8:])), True)
+                elif opcode == _MCAP_SCHEMA:
+                    (key,) = struct.unpack("<H", record.read(2))
+                    schemas[key] = _sized(record).decode()
+                elif opcode == _MCAP_CHANNEL:
+                    key, schema = struct.unpack("<HH", record.read(4))
+                    channels[key] = (_sized(record).decode(), schemas[schema])
+                elif opcode == _MCAP_MESSAGE and len(content) == length:
+                    key, _, recorded_ns, _ = struct.unpack("<HIQQ", record.read(22))
+                    yield Raw(*channels[key], recorded_ns, record.read())
+
+    with path.open("rb") as file:
+        file.seek(8)
+        yield from scan(file, False)
+
+
+def salvage_ros1(path: Path) -> Iterator[Raw]:
+    connections: dict[bytes, tuple[str, str]] = {}
+
+    def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[Raw]:
+        with suppress(struct.error, KeyError, UnicodeDecodeError):
+            while header := _ros1_fields(_sized(stream)):
+                (length,) = struct.unpack("<I", stream.read(4))
+                data = stream.read(min(length, MAX_UNPACKED_BYTES))
+                if header[b"op"] == _ROS1_CHUNK and not in_chunk:
+                    yield from scan(io.BytesIO(unpack(header[b"compression"], data)), True)
+                elif header[b"op"] == _ROS1_CONNECTION:
+                    msgtype = _ros1_fields(data)[b"type"].decode().replace("/", "/msg/")
+                    connections[header[b"conn"]] = (header[b"topic"].decode(), msgtype)
+                elif header[b"op"] == _ROS1_MESSAGE and len(data) == length:
+                    seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+                    yield Raw(*connections[header[b"conn"]], seconds * 10**9 + nanoseconds, data)
+
+    with path.open("rb") as file:
+        file.readline(64)
+        yield from scan(file, False)
+
+
+def salvage_sqlite(path: Path) -> Iterator[Raw]:
+    # SQLite writes as it replays a journal, so it gets a copy.
+    with tempfile.TemporaryDirectory() as folder:
+        for ending in ("", "-wal", "-journal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{path}{ending}", Path(folder, f"bag{ending}"))
+        with closing(sqlite3.connect(Path(folder, "bag"))) as database, suppress(sqlite3.Error):
+            database.execute("PRAGMA writable_schema = ON")  # accept a file that is too short
+            topics = {
+                key: rest for key, *rest in database.execute("SELECT id, name, type FROM topics")
+            }
+            last_found = 0
+            for key in itertools.count(1):
+                if key > last_found + _SQLITE_MISSES_AT_END:
+                    return
+                with suppress(sqlite3.Error, KeyError):
+                    query = "SELECT topic_id, timestamp, data FROM messages WHERE id = ?"
+                    for topic, recorded_ns, data in database.execute(query, (key,)).fetchall():
+                        last_found = key
+                        yield Raw(topics[topic][0], topics[topic][1], recorded_ns, data)
+
+
+def _sized(stream: BinaryIO) -> bytes:
+    return stream.read(min(struct.unpack("<I", stream.read(4))[0], MAX_UNPACKED_BYTES))
+
+
+def _ros1_fields(data: bytes) -> dict[bytes, bytes]:
+    stream, fields = io.BytesIO(data), {}
+    while stream.tell() < len(data):
+        name, _, value = _sized(stream).partition(b"=")
+        fields[name] = value
+    return fields

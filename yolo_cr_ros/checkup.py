@@ -1,0 +1,140 @@
+"""The usual faults of an install. A child process probes the libraries, which may crash."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+from yolo_cr_ros.errors import InputError
+
+RECEIVE_BUFFER_BYTES = 4 * 1024 * 1024
+_RECEIVE_BUFFER_LIMIT = Path("/proc/sys/net/core/rmem_max")
+_JETSON_RELEASE = Path("/etc/nv_tegra_release")
+
+Level = Enum("Level", ["OK", "NOTE", "FAULT"])
+
+
+class Finding(NamedTuple):
+    level: Level
+    text: str
+    fix: str = ""
+
+
+def examine(checkpoint: str, dictionary: str | None) -> list[Finding]:
+    opencv = _probe(
+        "import cv2, numpy; print('OpenCV', cv2.__version__, 'and numpy', numpy.__version__)"
+    )
+    if opencv.returncode:
+        fix = "pip install opencv-python-headless; beside ROS, pip uninstall numpy instead"
+        return [Finding(Level.FAULT, f"OpenCV does not import: {_last_line(opencv.stderr)}", fix)]
+    return [
+        Finding(Level.OK, opencv.stdout.strip()),
+        *check_ros(),
+        *check_shebangs(os.environ.get("AMENT_PREFIX_PATH", "")),
+        check_socket_buffers(),
+        *check_runtimes(),
+        check_weights(checkpoint, dictionary),
+    ]
+
+
+def check_ros() -> Iterator[Finding]:
+    if not importlib.util.find_spec("rclpy"):
+        yield Finding(
+            Level.NOTE,
+            "no ROS 2 here: yolo-cr works, and the node does not",
+            "source /opt/ros/$ROS_DISTRO/setup.bash",
+        )
+        return
+    probes = {
+        "vision_msgs": "from vision_msgs.msg import LabelInfo",
+        "cv_bridge": "from cv_bridge import CvBridge; CvBridge().encoding_to_cvtype2('8UC1')",
+    }
+    for package, code in probes.items():
+        result = _probe(code)
+        if "_ARRAY_API" in result.stderr or "NumPy 1.x" in result.stderr:
+            yield Finding(
+                Level.FAULT,
+                f"{package} was built for numpy 1, and numpy 2 is installed",
+                "pip install 'numpy<2'",
+            )
+        elif result.returncode:
+            fix = f"sudo apt install ros-$ROS_DISTRO-{package.replace('_', '-')}"
+            yield Finding(Level.FAULT, f"{package} does not work: {_last_line(result.stderr)}", fix)
+        else:
+            yield Finding(Level.OK, package)
+
+
+def check_shebangs(ament_prefixes: str) -> Iterator[Finding]:
+    for prefix in filter(None, ament_prefixes.split(os.pathsep)):
+        script = Path(prefix, "lib/yolo_cr_ros/detector_node")
+        if script.is_file():
+            first_lines = script.read_text(errors="replace").splitlines()[:2]
+            in_venv = sys.prefix != sys.base_prefix
+            if in_venv and not any(
+                sys.prefix in line or "/env python" in line for line in first_lines
+            ):
+                text = f"{script} starts with {first_lines[0]}, which bypasses this venv"
+                yield Finding(
+                    Level.FAULT, text, "in the venv, rebuild with: python3 -m colcon build"
+                )
+            else:
+                yield Finding(Level.OK, f"the shebang of {script}")
+
+
+def check_socket_buffers(limit_file: Path = _RECEIVE_BUFFER_LIMIT) -> Finding:
+    limit = int(limit_file.read_text()) if limit_file.exists() else RECEIVE_BUFFER_BYTES
+    if limit >= RECEIVE_BUFFER_BYTES:
+        return Finding(Level.OK, "socket buffers")
+    return Finding(
+        Level.FAULT,
+        f"net.core.rmem_max is {limit}, so a best-effort camera's 16-bit frames may be dropped",
+        f"sudo sysctl -w net.core.rmem_max={RECEIVE_BUFFER_BYTES}, and keep it in /etc/sysctl.d/",
+    )
+
+
+def check_runtimes(jetson_release: Path = _JETSON_RELEASE) -> Iterator[Finding]:
+    from yolo_cr_ros.backends.choice import has_nvidia_gpu, is_installed
+
+    if is_installed("openvino") or is_installed("onnxruntime"):
+        yield Finding(Level.OK, "a fast CPU runtime")
+    else:
+        yield Finding(
+            Level.FAULT, "no fast CPU runtime", "pip install openvino (x86) or onnxruntime"
+        )
+    for module in ("torch", "onnx"):
+        if not importlib.util.find_spec(module):
+            text = f"{module} is missing, and the first start with each checkpoint needs it"
+            yield Finding(Level.FAULT, text, f"pip install {module}")
+    if jetson_release.exists() or has_nvidia_gpu():
+        if _probe("import torch; assert torch.cuda.is_available()").returncode == 0:
+            yield Finding(Level.OK, "torch can use the GPU")
+        elif jetson_release.exists():
+            fix = "pip uninstall torch, then install NVIDIA's torch wheel for your JetPack"
+            yield Finding(Level.FAULT, "torch has no CUDA on this Jetson", fix)
+        else:
+            fix = "install a CUDA build of torch that matches the driver in nvidia-smi"
+            yield Finding(Level.FAULT, "torch cannot use this machine's GPU", fix)
+
+
+def check_weights(checkpoint: str, dictionary: str | None) -> Finding:
+    from yolo_cr_ros.model.checkpoint import Checkpoint
+
+    try:
+        classes = Checkpoint.load(checkpoint, dictionary).classes
+    except (InputError, OSError) as error:
+        return Finding(
+            Level.FAULT, str(error), "copy the file again, or reinstall for shipped weights"
+        )
+    return Finding(Level.OK, f"checkpoint {checkpoint}, with {len(classes)} classes")
+
+
+def _probe(code: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+
+
+def _last_line(text: str) -> str:
+    return (text.strip().splitlines() or ["it crashed"])[-1]

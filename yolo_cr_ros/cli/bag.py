@@ -1,0 +1,52 @@
+"""Turn a FLIR, COCO or YOLO folder into a rosbag2 with its ground truth."""
+
+import argparse
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from yolo_cr_ros.cli.options import add_overwrite, check_outputs, check_replaceable_bag, positive
+from yolo_cr_ros.errors import InputError, require
+
+log = logging.getLogger(__name__)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--raw", action="store_true", help="Write FLIR's 16-bit originals.")
+    parser.add_argument(
+        "--rate", type=positive(float), default=30.0, help="Frames a second. Default: 30."
+    )
+    parser.add_argument("--storage", choices=["mcap", "sqlite3"], default="mcap")
+    add_overwrite(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require("writing a bag", "bags", "rosbags")
+    from tqdm import tqdm
+
+    from yolo_cr_ros.bags.writing import write_bag
+    from yolo_cr_ros.datasets.layouts import read_dataset
+    from yolo_cr_ros.media.readers import Labelled
+    from yolo_cr_ros.thermal.rendering import single_channel
+
+    check_outputs([arguments.out], [arguments.data], arguments.overwrite)
+    check_replaceable_bag(arguments.out)
+    source = Labelled(
+        str(arguments.data), read_dataset([arguments.data], "val"), arguments.raw, arguments.rate
+    )
+    written = 0
+    with write_bag(arguments.out, arguments.storage) as bag:
+        for shot in tqdm(source, "writing", source.count, unit="frame", disable=None, leave=False):
+            try:
+                bag.image(replace(shot, image=single_channel(shot.image)))
+            except InputError as error:
+                source.skip(f"{shot.source}: {error}")
+                continue
+            assert shot.truth
+            bag.truth(shot, shot.truth)
+            written += 1
+        if not written:
+            raise InputError(f"nothing usable in {source.summary(0)}")
+    log.info("%s; written to %s", source.summary(written), arguments.out)

@@ -1,0 +1,113 @@
+"""Detect objects in images, folders, videos or bags."""
+
+import argparse
+import logging
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yolo_cr_ros.cli.options import (
+    add_overwrite,
+    add_settings,
+    check_outputs,
+    check_replaceable_bag,
+    detector_from,
+)
+from yolo_cr_ros.errors import InputError, require
+from yolo_cr_ros.files import staged
+from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings, pick
+
+if TYPE_CHECKING:
+    from yolo_cr_ros.media.writers import Sink
+
+log = logging.getLogger(__name__)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
+    parser.add_argument(
+        "--json",
+        type=Path,
+        metavar="FILE",
+        help="Write JSON lines here. Without this or --bag, they are printed.",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="Write overlays here: images for images, an MP4 for a video or bag.",
+    )
+    parser.add_argument(
+        "--bag", type=Path, metavar="DIR", help="Write the detections as a new bag."
+    )
+    parser.add_argument("--topic", help="The image topic, where a bag has several.")
+    add_overwrite(parser)
+    add_settings(parser, ModelSettings, SelectionSettings, CameraSettings)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from yolo_cr_ros.media.readers import Stills, open_source
+    from yolo_cr_ros.media.replay import replay
+    from yolo_cr_ros.media.writers import overlay_images, overlay_video
+    from yolo_cr_ros.stream import Optics
+
+    sources = [open_source(path, arguments.topic) for path in arguments.inputs]
+    overlays = [
+        arguments.out and arguments.out / _overlay_name(path, isinstance(source, Stills))
+        for path, source in zip(arguments.inputs, sources, strict=True)
+    ]
+    check_outputs([arguments.json, arguments.bag, *overlays], arguments.inputs, arguments.overwrite)
+    check_replaceable_bag(arguments.bag)
+    if arguments.bag and any(isinstance(source, Stills) for source in sources):
+        raise InputError("--bag needs stamped frames, from a bag or a video")
+    detector, optics = detector_from(arguments), Optics(pick(CameraSettings, vars(arguments)))
+
+    with ExitStack() as whole_run:
+        shared_sinks = _shared_sinks(arguments, whole_run)
+        for path, source, overlay in zip(arguments.inputs, sources, overlays, strict=True):
+            with ExitStack() as this_source:
+                sinks = list(shared_sinks)
+                if overlay and isinstance(source, Stills):
+                    sinks.append(overlay_images(this_source.enter_context(staged(overlay)), path))
+                elif overlay:
+                    sinks.append(this_source.enter_context(overlay_video(overlay)))
+                frames, started = 0, time.perf_counter()
+                for shot, observation in replay(source, detector, optics):
+                    frames += 1
+                    for sink in sinks:
+                        sink(shot, observation)
+            log.info(
+                "%s; %.0f a second",
+                source.summary(frames),
+                frames / (time.perf_counter() - started),
+            )
+
+
+def _overlay_name(path: Path, stills: bool) -> str:
+    name = path.resolve().name
+    if not stills:
+        return f"{name}.overlay.mp4"
+    return f"{name}.overlay" if path.is_dir() else f"{name}.overlay.jpg"
+
+
+def _shared_sinks(arguments: argparse.Namespace, stack: ExitStack) -> "list[Sink]":
+    from yolo_cr_ros.media.writers import json_lines
+
+    sinks = []
+    if arguments.json:
+        draft = stack.enter_context(staged(arguments.json))
+        sinks.append(json_lines(stack.enter_context(draft.open("w"))))
+    elif not arguments.bag:
+        sinks.append(json_lines(sys.stdout))
+    if arguments.bag:
+        require("writing a bag", "bags", "rosbags")
+        from yolo_cr_ros.bags.writing import write_bag
+
+        bag = stack.enter_context(write_bag(arguments.bag))
+        # As in the node, a blind camera gets no answer rather than an empty one.
+        sinks.append(
+            lambda shot, seen: None if seen.fault else bag.detections(shot, seen.detections)
+        )
+    return sinks

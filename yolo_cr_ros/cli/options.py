@@ -1,0 +1,76 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.settings import ModelSettings, SelectionSettings, Settings, pick
+
+if TYPE_CHECKING:
+    from yolo_cr_ros.detector import Detector
+
+
+def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> None:
+    for group in groups:
+        for setting in fields(group):
+            choices = ", ".join(setting.metadata["choices"])
+            hints = f" One of {choices}." * bool(choices) + f" Default: {setting.default}." * bool(
+                setting.default
+            )
+            parser.add_argument(
+                f"--{setting.name.replace('_', '-')}",
+                default=setting.default,
+                metavar="A,B" if isinstance(setting.default, tuple) else "X",
+                help=setting.metadata["description"] + hints,
+            )
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="Replace existing outputs.")
+
+
+def positive(kind: Callable[[str], Any]) -> Callable[[str], Any]:
+    def positive_number(text: str) -> Any:
+        if not 0 < (number := kind(text)) < float("inf"):
+            raise ValueError(text)
+        return number
+
+    return positive_number
+
+
+def detector_from(arguments: argparse.Namespace) -> "Detector":
+    from yolo_cr_ros.detector import Detector
+
+    values = vars(arguments)
+    return Detector(
+        **asdict(pick(ModelSettings, values)), **asdict(pick(SelectionSettings, values))
+    )
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
+    """Refuse, before any work is done, outputs that would cost the user a file."""
+    targets, sources = (
+        [path.resolve() for path in outputs if path],
+        [path.resolve() for path in inputs],
+    )
+    for target in targets:
+        if targets.count(target) > 1:
+            raise InputError(f"two outputs would both be {target}")
+        if any(
+            source.is_relative_to(target) or (target.exists() and target.is_relative_to(source))
+            for source in sources
+        ):
+            raise InputError(f"{target} is part of the input; choose another output")
+        if target.exists() and not target.is_file() and not target.is_dir():
+            raise InputError(f"{target} is not a plain file")
+        if target.exists() and not overwrite:
+            raise InputError(f"{target} exists; choose another output, or pass --overwrite")
+
+
+def check_replaceable_bag(path: Path | None) -> None:
+    """--overwrite replaces a whole folder only if it is a bag."""
+    if path and path.exists() and not (path / "metadata.yaml").is_file():
+        raise InputError(f"{path} exists and is not a bag; choose another output")

@@ -1,0 +1,45 @@
+"""What images, videos, data sets and bags all come down to."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from yolo_cr_ros.datasets.frames import Truth
+from yolo_cr_ros.thermal.images import Image
+
+log = logging.getLogger(__name__)
+
+CAMERA_FRAME = "thermal_optical_frame"
+_WARNINGS_OF_A_KIND = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    source: str
+    image: Image
+    stamp_ns: int | None = None  # None for a still image
+    recorded_ns: int | None = None  # when a bag received it
+    frame_id: str = CAMERA_FRAME
+    truth: Truth | None = None
+
+
+@dataclass
+class Source:
+    """Iterating reads the frames in order. Unreadable ones are counted in `problems`."""
+
+    name: str
+    count: int | None = None
+    problems: Counter[str] = field(default_factory=Counter)
+
+    def __iter__(self) -> Iterator[Shot]:
+        raise NotImplementedError
+
+    def skip(self, reason: object) -> None:
+        self.problems["frames skipped"] += 1
+        if self.problems["frames skipped"] <= _WARNINGS_OF_A_KIND:
+            log.warning("skipping a frame: %s", reason)
+
+    def summary(self, frames: int) -> str:
+        found = "".join(f"; {count} {what}" for what, count in self.problems.items() if count)
+        return f"{self.name}: {frames} frames{found}"

@@ -1,0 +1,63 @@
+"""vision_msgs, whether the objects are rclpy's or a bag library's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+# The field layouts of vision_msgs 4, for bags without ROS and for machines that lack the package.
+DEFINITIONS = {
+    "Point2D": "float64 x; float64 y",
+    "Pose2D": "vision_msgs/Point2D position; float64 theta",
+    "BoundingBox2D": "vision_msgs/Pose2D center; float64 size_x; float64 size_y",
+    "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
+    "ObjectHypothesis": "string class_id; float64 score",
+    "ObjectHypothesisWithPose": (
+        "vision_msgs/ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose"
+    ),
+    **{
+        f"Detection{kind}": (
+            "std_msgs/Header header; vision_msgs/ObjectHypothesisWithPose[] results; "
+            f"vision_msgs/BoundingBox{kind} bbox; string id"
+        )
+        for kind in ("2D", "3D")
+    },
+    **{
+        f"Detection{kind}Array": f"std_msgs/Header header; vision_msgs/Detection{kind}[] detections"
+        for kind in ("2D", "3D")
+    },
+    "VisionClass": "uint16 class_id; string class_name",
+    "LabelInfo": "std_msgs/Header header; vision_msgs/VisionClass[] class_map; float32 threshold",
+    "VisionInfo": (
+        "std_msgs/Header header; string method; string database_location; int32 database_version"
+    ),
+}
+
+
+def msg_file(name: str) -> str:
+    return DEFINITIONS[name].replace("; ", "\n") + "\n"
+
+
+def stamp_ns(header: Any) -> int:
+    return int(header.stamp.sec) * 1_000_000_000 + int(header.stamp.nanosec)
+
+
+def fill_detection(
+    detection: Any, header: Any, xyxy: Sequence[float], score: float, label: str, track: int | None
+) -> Any:
+    """Write one box into a Detection2D that has one result."""
+    left, top, right, bottom = xyxy
+    detection.header, detection.id = header, "" if track is None else str(track)
+    box, hypothesis = detection.bbox, detection.results[0].hypothesis
+    centre = box.center.position
+    centre.x, centre.y = (left + right) / 2, (top + bottom) / 2
+    box.size_x, box.size_y = right - left, bottom - top
+    hypothesis.class_id, hypothesis.score = label, score
+    return detection
+
+
+def detection_xyxy(detection: Any) -> tuple[float, float, float, float]:
+    centre, half_x, half_y = (
+        detection.bbox.center.position,
+        detection.bbox.size_x / 2,
+        detection.bbox.size_y / 2,
+    )
+    return centre.x - half_x, centre.y - half_y, centre.x + half_x, centre.y + half_y
