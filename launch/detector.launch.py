@@ -1,0 +1,105 @@
+"""Starts the detector, and on request a bag player and RViz."""
+
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from yolo_cr_ros.errors import InputError, unknown_name
+from yolo_cr_ros.settings import NODE_PARAMETER_GROUPS
+
+PACKAGE = "yolo_cr_ros"
+ARGUMENTS = {
+    "image_topic": ("image", "The camera's image topic."),
+    "namespace": ("", "The namespace of the node and its topics."),
+    "params_file": ("", "A YAML file of parameters. Launch arguments win over it."),
+    "bag": ("", "Replay this bag, video or image folder, and end when it does."),
+    "bag_topic": ("", "The image topic in the bag, where it has several."),
+    "lock_step": ("false", "Wait for each frame's answer instead of keeping the recorded rate."),
+    "rviz": ("false", "Open RViz on the overlay and the markers."),
+}
+# Left empty, a parameter keeps the value from params_file, or its default.
+PARAMETERS = {
+    setting.name: ("", setting.metadata["description"])
+    for group in NODE_PARAMETER_GROUPS
+    for setting in fields(group)
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in (ARGUMENTS | PARAMETERS).items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=_nodes)])
+
+
+def _nodes(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+    _check(context)
+    parameters: list[Any] = (
+        [str(Path(given["params_file"]).expanduser())] if given["params_file"] else []
+    )
+    parameters.append(
+        {name: ParameterValue(given[name], value_type=str) for name in PARAMETERS if given[name]}
+    )
+    common = {
+        "namespace": given["namespace"] or None,
+        "remappings": [("image", given["image_topic"])],
+        "output": "screen",
+    }
+    nodes = [
+        Node(
+            package=PACKAGE,
+            executable="detector_node",
+            parameters=parameters,
+            on_exit=_end,
+            **common,
+        )
+    ]
+    if given["bag"]:
+        options = [
+            given["bag"],
+            f"--topic={given['bag_topic']}",
+            *["--lock-step"] * _is_true(given, "lock_step"),
+        ]
+        nodes.append(
+            Node(
+                package=PACKAGE, executable="player_node", arguments=options, on_exit=_end, **common
+            )
+        )
+    if _is_true(given, "rviz"):
+        view = Path(__file__).parents[1] / "config" / "detector.rviz"
+        nodes.append(
+            Node(package="rviz2", executable="rviz2", arguments=["-d", str(view)], **common)
+        )
+    return nodes
+
+
+def _check(context: LaunchContext) -> None:
+    """launch itself ignores a missing parameter file and a misspelt argument."""
+    file = context.launch_configurations["params_file"]
+    if file and not Path(file).expanduser().is_file():
+        raise InputError(f"params_file {file}: no such file")
+    # When another launch file includes this one, the command line's arguments are that file's.
+    if any(Path(word).name == Path(__file__).name for word in sys.argv):
+        for name in {word.partition(":=")[0] for word in context.argv} - {*ARGUMENTS, *PARAMETERS}:
+            raise unknown_name("launch argument", name, ARGUMENTS | PARAMETERS)
+
+
+def _is_true(given: dict[str, str], name: str) -> bool:
+    if given[name].lower() not in ("true", "false", "1", "0"):
+        raise InputError(f"{name} must be true or false, not '{given[name]}'")
+    return given[name].lower() in ("true", "1")
+
+
+def _end(event: Any, context: LaunchContext) -> list[Shutdown]:
+    """launch exits with 0 whatever its processes did, unless a handler raises."""
+    if event.returncode and not context.is_shutdown:
+        raise InputError(f"{event.process_name} failed; its reason is above")
+    return [Shutdown(reason=f"{event.process_name} ended")]
