@@ -1,4 +1,4 @@
-# Every parameter at its default. Copy this, keep what you change, and pass it as params_file:=.
+# The defaults, and examples of the lists. Pass your own copy as params_file:=.
 # docs/node.md describes them. "/**" matches the node in any namespace.
 /**:
   ros__parameters:
@@ -9,8 +9,8 @@
     input_size: 640
 
     confidence: auto
-    class_confidence: ""  # such as [person=0.2, car=0.4]; ROS cannot read an empty list
-    classes: ""           # such as [person, car]
+    # class_confidence: [person=0.2, car=0.4]
+    # classes: [person, car]
     iou: 0.5
 
     polarity: white_hot
@@ -23,5 +23,6 @@
     camera_pitch: 0.0
     airborne_classes: [light, sign]
 
-    cameras: ""           # such as [front, rear]; then front.camera_height sets one camera's
+    # cameras: [front, rear]
+    # front.camera_height: 1.6
     autostart: true

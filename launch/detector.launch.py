@@ -8,7 +8,7 @@ from typing import Any
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+
 
 from yolo_cr_ros.errors import InputError, unknown_name
 from yolo_cr_ros.settings import NODE_PARAMETER_GROUPS
@@ -42,12 +42,9 @@ def generate_launch_description() -> LaunchDescription:
 def _nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     _check(context)
-    parameters: list[Any] = (
-        [str(Path(given["params_file"]).expanduser())] if given["params_file"] else []
-    )
-    parameters.append(
-        {name: ParameterValue(given[name], value_type=str) for name in PARAMETERS if given[name]}
-    )
+    files = [str(Path(given["params_file"]).expanduser())] if given["params_file"] else []
+    # Not ROS parameters: where two files give one a different type, rcl may keep the first.
+    settings = [f"--set={name}={given[name]}" for name in PARAMETERS if given[name]]
     common = {
         "namespace": given["namespace"] or None,
         "remappings": [("image", given["image_topic"])],
@@ -57,7 +54,8 @@ def _nodes(context: LaunchContext) -> list[Node]:
         Node(
             package=PACKAGE,
             executable="detector_node",
-            parameters=parameters,
+            parameters=files,
+            arguments=settings,
             on_exit=_end,
             **common,
         )

@@ -53,19 +53,18 @@ def check_ros() -> Iterator[Finding]:
         "vision_msgs": "from vision_msgs.msg import LabelInfo",
         "cv_bridge": "from cv_bridge import CvBridge; CvBridge().encoding_to_cvtype2('8UC1')",
     }
-    for package, code in probes.items():
-        result = _probe(code)
-        if "_ARRAY_API" in result.stderr or "NumPy 1.x" in result.stderr:
-            yield Finding(
-                Level.FAULT,
-                f"{package} was built for numpy 1, and numpy 2 is installed",
-                "pip install 'numpy<2'",
-            )
-        elif result.returncode:
-            fix = f"sudo apt install ros-$ROS_DISTRO-{package.replace('_', '-')}"
-            yield Finding(Level.FAULT, f"{package} does not work: {_last_line(result.stderr)}", fix)
-        else:
-            yield Finding(Level.OK, package)
+    yield from (check_ros_package(package, code) for package, code in probes.items())
+
+
+def check_ros_package(package: str, code: str) -> Finding:
+    result = _probe(code)
+    if "_ARRAY_API" in result.stderr or "NumPy 1.x" in result.stderr:
+        text = f"{package} was built for numpy 1, and numpy 2 is installed"
+        return Finding(Level.FAULT, text, "pip install 'numpy<2'")
+    if result.returncode:
+        fix = f"sudo apt install ros-$ROS_DISTRO-{package.replace('_', '-')}"
+        return Finding(Level.FAULT, f"{package} does not work: {_last_line(result.stderr)}", fix)
+    return Finding(Level.OK, package)
 
 
 def check_shebangs(ament_prefixes: str) -> Iterator[Finding]:

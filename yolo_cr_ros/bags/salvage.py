@@ -11,6 +11,7 @@ import sqlite3
 import struct
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -69,8 +70,9 @@ def salvage_mcap(path: Path) -> Iterator[Raw]:
             record = io.BytesIO(content)
             with suppress(struct.error, KeyError, UnicodeDecodeError):
                 if opcode == _MCAP_CHUNK and not in_chunk:
-                    record.seek(28)
-                    yield from scan(io.BytesIO(unpack(_sized(record), record.read()[8:])), True)
+                    yield from scan(
+                        io.BytesIO(_mcap_chunk(record, whole=len(content) == length)), True
+                    )
                 elif opcode == _MCAP_SCHEMA:
                     (key,) = struct.unpack("<H", record.read(2))
                     schemas[key] = _sized(record).decode()
@@ -84,6 +86,13 @@ def salvage_mcap(path: Path) -> Iterator[Raw]:
     with path.open("rb") as file:
         file.seek(8)
         yield from scan(file, False)
+
+
+def _mcap_chunk(record: BinaryIO, whole: bool) -> bytes:
+    """A chunk that fails its checksum gives nothing. A cut-off one cannot be checked."""
+    *_, checksum = struct.unpack("<QQQI", record.read(28))
+    records = unpack(_sized(record), record.read()[8:])
+    return b"" if whole and checksum and zlib.crc32(records) != checksum else records
 
 
 def salvage_ros1(path: Path) -> Iterator[Raw]:

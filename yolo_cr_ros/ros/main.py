@@ -1,5 +1,7 @@
 """The `detector_node` executable."""
 
+import argparse
+import sys
 import threading
 
 from yolo_cr_ros.ros.process import run_process
@@ -13,9 +15,22 @@ def _spin(stop: threading.Event) -> None:
     # Imported here, so that Ctrl-C during the slow imports is already handled.
     from rclpy.executors import SingleThreadedExecutor
 
+    from rclpy.utilities import remove_ros_args
+
     from yolo_cr_ros.ros.node import DetectorNode
 
-    node, executor = DetectorNode(), SingleThreadedExecutor()
+    parser = argparse.ArgumentParser("detector_node")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="Wins over any parameter file.",
+    )
+    settings = dict(
+        each.partition("=")[::2] for each in parser.parse_args(remove_ros_args(sys.argv)[1:]).set
+    )
+    node, executor = DetectorNode(settings), SingleThreadedExecutor()
     try:
         node.start()
         executor.add_node(node)

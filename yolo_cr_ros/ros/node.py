@@ -26,8 +26,12 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 
 
 class DetectorNode(LifecycleNode):
-    def __init__(self) -> None:
-        super().__init__("detector", automatically_declare_parameters_from_overrides=True)
+    def __init__(self, overrides: dict[str, str]) -> None:
+        super().__init__(
+            "detector",
+            parameter_overrides=[Parameter(name, value=text) for name, text in overrides.items()],
+            automatically_declare_parameters_from_overrides=True,
+        )
         send_logs_to_ros(self.get_logger().name)
         self._configuration = declare_parameters(self)
         self._model: SharedModel | None = None

@@ -50,7 +50,7 @@ class Player:
         if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
             raise InputError(f"no detector subscribes to {self._images.topic_name}")
         self.spin_until(lambda: False, _SETTLE_SECONDS)  # its side of discovery finishes later
-        due, previous_ns = time.monotonic(), None
+        due, previous_ns = 0.0, None
         for number, shot in enumerate(source):
             stamp_ns = (
                 round((1 + number / USUAL_RATE) * 1e9) if shot.stamp_ns is None else shot.stamp_ns
@@ -63,9 +63,10 @@ class Player:
                 source.skip(error)
                 continue
             recorded_ns = shot.recorded_ns or stamp_ns
-            due += (
-                0 if lock_step or previous_ns is None else max(recorded_ns - previous_ns, 0) / 1e9
-            )
+            if lock_step or previous_ns is None:
+                due = time.monotonic()
+            else:
+                due += max(recorded_ns - previous_ns, 0) / 1e9
             previous_ns = recorded_ns
             self.spin_until(lambda: False, due - time.monotonic())
             if self._should_stop():

@@ -16,7 +16,8 @@ _SAMPLES_ACROSS = 80
 _OUTPUT_SPAN = 215.0
 _NOISE_IN_GREY_LEVELS = 4.2  # the gain limit
 _LINEARITY = 0.5  # 0 is pure equalisation, 1 is a linear stretch
-_WIDEST_STEP = 12.0  # in median steps; a hot exhaust takes no more of the range than this
+_WIDEST_STEP = 12.0  # in median steps, so the gap between sky and road wastes few levels
+_TAIL_REACH = 0.5  # in spreads of the bulk; a hot exhaust takes no more of the range than this
 _DETAIL_GAIN = 1.5
 _SMOOTHING = 0.25
 _SCENE_CUT = 0.03  # a change of this share of the spread is followed at once
@@ -34,16 +35,15 @@ class ToneMapper:
             _fill_gaps(values)
         step = max(values.shape[1] // _SAMPLES_ACROSS, 1)
         small = values[step // 2 % len(values) :: step, step // 2 :: step]
-        sample = np.sort(small, axis=None)
-        knots = self._smooth(sample[(_QUANTILES * len(sample)).astype(int)].astype(np.float64))
+        knots = self._smooth(_knots(small))
         if knots[0] == knots[-1]:  # a flat scene, in which at most a small object stands out
             gain = 127 / (float(np.abs(values - knots[0]).max()) or 1)
             return np.rint((values - knots[0]) * gain + 128).astype(np.uint8)
         levels, gain = _tone_curve(knots, _noise(values, step))
 
         # The result is curve(base) + gain * (values - base), where base is the blurred frame.
-        # Clipping the base keeps a stuck pixel or a hot exhaust from casting a halo.
-        doubled = cv2.resize(values, (2 * small.shape[1], 2 * small.shape[0]))
+        # The median and the clip keep a stuck pixel or a hot exhaust from casting a halo.
+        doubled = cv2.medianBlur(cv2.resize(values, (2 * small.shape[1], 2 * small.shape[0])), 3)
         base = cv2.pyrDown(doubled.clip(np.float32(knots[0]), np.float32(knots[-1])))
         correction = np.interp(base, knots, levels - gain * knots).astype(np.float32)
         correction = cv2.resize(correction, values.shape[::-1])
@@ -56,6 +56,14 @@ class ToneMapper:
                 knots = self._knots + _SMOOTHING * change
         self._knots = knots
         return knots
+
+
+def _knots(sample: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Evenly spaced quantiles, with the outermost held near the bulk of the scene."""
+    knots = np.sort(sample, axis=None)[(_QUANTILES * sample.size).astype(int)].astype(np.float64)
+    low, high = knots[3], knots[-4]
+    reach = _TAIL_REACH * (high - low)
+    return knots.clip(low - reach, high + reach) if reach else knots
 
 
 def _tone_curve(knots: NDArray[np.float64], noise: float) -> tuple[NDArray[np.float64], float]:

@@ -1,0 +1,96 @@
+"""A camera and a subscriber in one process, for timing a detector node from outside."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray
+
+from yolo_cr_ros.ros.dds import keep_on_this_machine
+from yolo_cr_ros.ros.messages import to_image
+from yolo_cr_ros.thermal import images
+
+OUR_NODE = [sys.executable, "-m", "yolo_cr_ros.ros.main"]
+
+
+class Rig:
+    """The camera keeps DDS's default settings, as a driver does."""
+
+    def __init__(
+        self, node: Node, cameras: Sequence[str], reliable: bool, process: "subprocess.Popen[bytes]"
+    ) -> None:
+        self.node, self.process = node, process
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        self._publishers = [
+            node.create_publisher(Image, f"{name}image", QoSProfile(depth=1, reliability=policy))
+            for name in cameras
+        ]
+        # Raw, so that the rig's own Python does not count as the node's latency.
+        self.arrivals: list[float] = []
+        for name in cameras:
+            node.create_subscription(
+                Detection2DArray,
+                f"{name}detections",
+                lambda _: self.arrivals.append(time.perf_counter()),
+                10,
+                raw=True,
+            )
+
+    def messages(self, frames: Sequence[images.Image]) -> list[Image]:
+        return [to_image(Header(), frame) for frame in frames]
+
+    def send(self, message: Image) -> None:
+        message.header.stamp = self.node.get_clock().now().to_msg()
+        for publisher in self._publishers:
+            publisher.publish(message)
+
+    def spin(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+        deadline = time.monotonic() + seconds
+        while not until() and (left := deadline - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
+
+    def round_trip(self, message: Image, patience: float = 2.0) -> float | None:
+        """Seconds until every camera's answer is back."""
+        self.arrivals.clear()
+        sent = time.perf_counter()
+        self.send(message)
+        self.spin(patience, lambda: len(self.arrivals) == len(self._publishers))
+        return self.arrivals[-1] - sent if len(self.arrivals) == len(self._publishers) else None
+
+    def await_first_answer(self, messages: Sequence[Image]) -> None:
+        for attempt in range(3000):
+            if self.round_trip(messages[attempt % len(messages)], 0.05) is not None:
+                return
+            if self.process.poll() is not None:
+                break
+        sys.exit("the node never answered")
+
+
+@contextlib.contextmanager
+def running(
+    command: Sequence[str], *parameters: str, cameras: Sequence[str] = ("",), reliable: bool = True
+) -> Iterator[Rig]:
+    keep_on_this_machine()
+    if not rclpy.ok():
+        rclpy.init()
+    namespace = f"/benchmark_{os.getpid()}_{time.monotonic_ns()}"
+    arguments = ["--ros-args", "--log-level", "fatal", "-r", f"__ns:={namespace}"]
+    arguments += [word for parameter in parameters for word in ("-p", parameter)]
+    node = Node("rig", namespace=namespace)
+    with subprocess.Popen([*command, *arguments]) as process:
+        try:
+            yield Rig(node, cameras, reliable, process)
+        finally:
+            process.terminate()
+            node.destroy_node()

@@ -1,0 +1,118 @@
+import importlib.util
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from samples import other_dictionary, recall
+
+from yolo_cr_ros import Detector, InputError
+from yolo_cr_ros.backends import cache, choice
+from yolo_cr_ros.backends.cuda import DevicePass
+from yolo_cr_ros.backends.deployed import Deployed
+from yolo_cr_ros.backends.eager import EagerBackend
+from yolo_cr_ros.thermal.rendering import to_grey
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+BACKENDS = [
+    *(
+        pytest.param(
+            name, marks=pytest.mark.skipif(not choice.is_installed(name), reason=f"needs {name}")
+        )
+        for name in ("openvino", "onnxruntime", "torch")
+    ),
+    pytest.param(
+        "tensorrt",
+        marks=[
+            needs_gpu,
+            pytest.mark.skipif(not importlib.util.find_spec("tensorrt"), reason="needs TensorRT"),
+        ],
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def eager(detector):
+    return EagerBackend(detector.checkpoint, 0)
+
+
+def assert_close(prediction, reference):
+    likely = np.flatnonzero(reference.class_logits.max(1) > -1)
+    assert len(likely) > 5
+    chances = [1 / (1 + np.exp(-each.class_logits)) for each in (prediction, reference)]
+    np.testing.assert_allclose(*chances, atol=0.15)
+    assert np.abs(prediction.xyxy_at(likely) - reference.xyxy_at(likely)).mean() < 0.5
+
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_agrees_with_the_eager_model_and_follows_the_dictionary(name, eager, street, tmp_path):
+    backend, grey = Detector(backend=name).backend, to_grey(street[0].image)
+    for canvas in (grey[160:384, 64:].copy(), grey):
+        assert_close(backend.predict(canvas), eager.predict(canvas))
+    swapped = Detector(dictionary=other_dictionary(tmp_path / "other"), backend=name).backend
+    assert (
+        np.abs(swapped.predict(grey).class_logits - backend.predict(grey).class_logits).max() > 0.3
+    )
+
+
+def test_what_the_gpu_would_run_is_right_on_the_cpu(detector, eager, street):
+    grey = to_grey(street[0].image)
+    device_pass = DevicePass(Deployed(detector.checkpoint), *grey.shape)
+    device_pass.grey.copy_(torch.tensor(grey))
+    class_logits, xyxy = device_pass()
+    reference = eager.predict(grey)
+    np.testing.assert_allclose(class_logits, reference.class_logits, atol=1e-3)
+    np.testing.assert_allclose(xyxy, reference.xyxy_at(np.arange(len(xyxy))), atol=0.05)
+
+
+def test_half_precision_does_not_overflow(detector, street):
+    grey = torch.tensor(to_grey(street[0].image)[192:320, 256:448])[None, None]
+    network = Deployed(detector.checkpoint)
+    full = network(grey)[1].sigmoid()
+    torch.testing.assert_close(network.half()(grey)[1].float().sigmoid(), full, atol=0.02, rtol=0)
+
+
+@needs_gpu
+def test_auto_takes_the_gpu_and_each_replay_sees_its_own_frame(detector, eager, street):
+    assert "fp16" in detector.backend.name
+    for shot in street[::10]:
+        grey = to_grey(shot.image)
+        assert_close(detector.backend.predict(grey), eager.predict(grey))
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch without CUDA")
+def test_auto_moves_past_a_gpu_that_does_not_work(monkeypatch, caplog, street):
+    monkeypatch.setattr(choice, "has_nvidia_gpu", lambda: True)
+    with caplog.at_level("INFO", "yolo_cr_ros"):
+        found = Detector()(street[0].image)
+    assert "backend cuda cannot run" in caplog.text
+    assert "backend: " in caplog.text
+    assert recall(found, street[0].truth) >= 0.8
+
+
+def test_a_missing_backend_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "openvino", None)
+    with pytest.raises(InputError, match="pip install openvino"):
+        Detector(backend="openvino")
+
+
+@pytest.mark.skipif(choice.has_nvidia_gpu(), reason="the GPU path is torch's")
+def test_starts_at_once_past_a_damaged_cache_then_without_torch_or_telemetry(detector, tmp_path):
+    code = "import sys, yolo_cr_ros; yolo_cr_ros.Detector(); print(*sys.modules)"
+    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+
+    def start():
+        return subprocess.Popen(
+            [sys.executable, "-c", code], env=variables, stdout=subprocess.PIPE, text=True
+        )
+
+    [good] = cache.cache_folder().glob(f"{cache.model_key(detector.checkpoint)}-int8*")
+    damaged = tmp_path / "yolo_cr_ros" / good.name
+    damaged.parent.mkdir()
+    damaged.write_bytes(good.read_bytes()[:-9] + bytes(9))
+    assert all("torch" in process.communicate()[0].split() for process in [start(), start()])
+    modules = start().communicate()[0].split()
+    assert "yolo_cr_ros.detector" in modules
+    assert not {"torch", "openvino_telemetry", "nncf", "matplotlib", "scipy"} & set(modules)

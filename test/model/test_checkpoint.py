@@ -1,0 +1,86 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model.checkpoint import Checkpoint, dictionary_beside, locate
+from yolo_cr_ros.model.shape import SHAPES
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return Checkpoint.load("edge")
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_shipped_checkpoints_have_their_shape_and_history(name):
+    checkpoint = Checkpoint.load(name)
+    assert checkpoint.shape == SHAPES[name]
+    assert checkpoint.training["step"] > 0
+    assert checkpoint.calibration["person"].learned
+    assert not checkpoint.calibration["stroller"].learned
+
+
+def test_round_trip(shipped, tmp_path):
+    shipped.save(tmp_path / "copy.safetensors")
+    copy = Checkpoint.load(tmp_path / "copy.safetensors")
+    assert copy.digest() == shipped.digest()
+    for name in ("classes", "calibration", "training", "trained_frames"):
+        assert getattr(copy, name) == getattr(shipped, name)
+
+
+def test_a_pickle_is_refused_without_being_run(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    (tmp_path / "plain.pt").write_bytes(pickle.dumps(Payload()))
+    torch.save({"weight": torch.ones(1)}, tmp_path / "zipped.pt")
+    for name in ("plain.pt", "zipped.pt"):
+        with pytest.raises(InputError, match="pickle"):
+            Checkpoint.load(tmp_path / name)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("kept", [0, 5, 3000, -1])
+def test_a_truncated_file_is_refused(tmp_path, kept):
+    (tmp_path / "cut").write_bytes(locate("edge").read_bytes()[:kept])
+    with pytest.raises(InputError, match="truncated"):
+        Checkpoint.load(tmp_path / "cut")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "reason"),
+    [
+        (None, "another program"),
+        ({"kind": "checkpoint", "format_version": "2"}, "format version 2"),
+        ({"kind": "checkpoint", "format_version": "1"}, "incomplete"),
+    ],
+)
+def test_other_safetensors_files_are_refused(tmp_path, metadata, reason):
+    save_file({"weight": np.ones(1)}, tmp_path / "other", metadata)
+    with pytest.raises(InputError, match=reason):
+        Checkpoint.load(tmp_path / "other")
+
+
+def test_a_dictionary_is_not_a_checkpoint():
+    with pytest.raises(InputError, match="is a dictionary"):
+        Checkpoint.load(dictionary_beside(locate("edge")))
+
+
+def test_a_dictionary_must_fit_and_is_matched_by_name(shipped, tmp_path):
+    own, path = shipped.dictionary, tmp_path / "dictionary"
+    for reason, misfit in {
+        "its shape": replace(own, entries=own.entries[:, :-1]),
+        "its classes": replace(own, classes=("deer", *own.classes[1:])),
+        "NaN": replace(own, entries=own.entries * np.nan),
+    }.items():
+        misfit.save(path)
+        with pytest.raises(InputError, match=reason):
+            Checkpoint.load("edge", path)
+    replace(own, classes=own.classes[::-1], entries=own.entries[::-1]).save(path)
+    assert Checkpoint.load("edge", path).digest() == shipped.digest()

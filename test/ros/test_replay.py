@@ -1,0 +1,110 @@
+"""Bags through the live node: the player, the demo and the launch file."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+from samples import cli, json_lines
+from vehicle import labels, scores
+
+from yolo_cr_ros.vision_messages import detection_xyxy, stamp_ns
+
+pytest.importorskip("rosbags")
+PLAYER = (sys.executable, "-m", "yolo_cr_ros.ros.player")
+needs_launch = pytest.mark.skipif(
+    not shutil.which("ros2"), reason="needs ros2 launch and launch_ros, which have no wheel"
+)
+
+
+@pytest.fixture
+def bag(coco_folder, tmp_path):
+    assert cli("bag", coco_folder, tmp_path / "bag") == 0
+    return tmp_path / "bag"
+
+
+def launch(vehicle, *arguments):
+    return vehicle.run(
+        "ros2",
+        "launch",
+        "yolo_cr_ros",
+        "detector.launch.py",
+        f"namespace:={vehicle.namespace}",
+        *arguments,
+    )
+
+
+def assert_equal_to_offline(vehicle, bag, *options):
+    vehicle.wait(lambda: len(vehicle.detections) >= 12)
+    assert cli("detect", bag, "--json", bag.parent / "offline.jsonl", *options) == 0
+    offline = json_lines(bag.parent / "offline.jsonl")
+    for live, line in zip(vehicle.detections, offline, strict=True):
+        expected = line["detections"]
+        assert stamp_ns(live.header) == line["stamp_ns"]
+        assert labels(live) == [each["label"] for each in expected] != []
+        assert scores(live) == [each["score"] for each in expected]
+        assert [int(each.id) for each in live.detections] == [each["id"] for each in expected]
+        boxes = [detection_xyxy(each) for each in live.detections]
+        np.testing.assert_allclose(boxes, [each["xyxy"] for each in expected], atol=1e-9)
+
+
+def test_lock_step_equals_offline(vehicle, bag):
+    vehicle.start()
+    player = vehicle.start(command=(*PLAYER, str(bag), "--lock-step"))
+    assert_equal_to_offline(vehicle, bag)
+    assert player.wait(30) == 0
+
+
+def test_the_recorded_rate_is_kept(vehicle, coco_folder, tmp_path):
+    assert cli("bag", coco_folder, tmp_path / "slow", "--rate", 8) == 0
+    vehicle.start()
+    player = vehicle.start(command=(*PLAYER, str(tmp_path / "slow")))
+    vehicle.wait(lambda: vehicle.detections)
+    started = time.monotonic()
+    vehicle.wait(lambda: stamp_ns(vehicle.detections[-1].header) == 10**9 + 11 * 125_000_000)
+    assert time.monotonic() - started > 1
+    assert player.wait(30) == 0
+
+
+@pytest.mark.parametrize("own_frames", [False, True])
+def test_the_demo(vehicle, bag, tmp_path, own_frames):
+    demo = vehicle.run(
+        sys.executable, "-m", "yolo_cr_ros.ros.demo", "--out", tmp_path / "out", *[bag] * own_frames
+    )
+    assert demo.wait(120) == 0
+    assert ("never trained on it" in vehicle.log) != own_frames
+    assert "person" in vehicle.log.partition("detected:")[2]
+    assert len(list(tmp_path.glob("out/*/*.jpg"))) == (12 if own_frames else 90)
+
+
+@needs_launch
+def test_launch_with_no_arguments(vehicle, frames):
+    process = launch(vehicle)
+    assert "person" in labels(vehicle.camera(frames).connect().ask())
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(30) == 0
+
+
+@needs_launch
+def test_launch_replays_a_bag_and_ends(vehicle, bag, tmp_path):
+    (tmp_path / "p.yaml").write_text(
+        "/**:\n  ros__parameters:\n    classes: [car]\n    confidence: 1\n"
+    )
+    arguments = [
+        f"params_file:={tmp_path}/p.yaml",
+        "confidence:=0.4",
+        "image_topic:=/flir/image_raw",
+    ]
+    process = launch(vehicle, f"bag:={bag}", "lock_step:=true", *arguments)
+    assert_equal_to_offline(vehicle, bag, "--classes", "car", "--confidence", 0.4)
+    assert process.wait(30) == 0
+
+
+@needs_launch
+@pytest.mark.parametrize("argument", ["confidnce:=1", "confidence:=2", "params_file:=/nowhere"])
+def test_launch_fails_on_a_bad_argument(vehicle, argument):
+    assert launch(vehicle, argument).wait(60) != 0
+    assert argument.partition(":")[0] in vehicle.log

@@ -1,0 +1,66 @@
+"""The accuracy that the manual states, on FLIR's real frames."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import cli
+
+from yolo_cr_ros.datasets.layouts import read_dataset
+from yolo_cr_ros.detections import box_iou
+from yolo_cr_ros.media.readers import Labelled
+from yolo_cr_ros.settings import CameraSettings, SelectionSettings
+from yolo_cr_ros.stream import Optics
+
+pytest.importorskip("faster_coco_eval")
+
+from yolo_cr_ros import Detector
+from yolo_cr_ros.evaluation.scoring import score_detector
+from yolo_cr_ros.evaluation.summary import summarise
+
+
+def summary_of(dataset, raw=False):
+    source = Labelled("FLIR", dataset, raw)
+    return summarise(
+        score_detector(source, Detector(), SelectionSettings(), Optics(CameraSettings()))
+    )
+
+
+def test_core_ap50_and_what_int8_loses(flir, tmp_path):
+    def core(backend):
+        assert cli("eval", flir, "--backend", backend, "--json", tmp_path / backend) == 0
+        summary = json.loads((tmp_path / backend).read_text())
+        assert summary["frames_trained_on"] == 0
+        return summary["core_ap50"]
+
+    eager, default = core("torch"), core("auto")
+    assert default >= 30
+    assert default >= eager - 1
+
+
+def test_raw_frames_score_as_flirs_rendering_does(flir):
+    dataset = read_dataset([flir], "val")
+    dataset.frames = [frame for frame in dataset.frames if frame.raw_path]
+    assert summary_of(dataset, raw=True)["core_ap50"] >= 0.97 * summary_of(dataset)["core_ap50"]
+
+
+def test_training_frames_are_recognised(flir):
+    dataset = read_dataset([flir], "train")
+    dataset.frames = dataset.frames[:5]
+    assert "WARNING: 5 of these 5 frames" in " ".join(summary_of(dataset)["notes"])
+
+
+def test_track_ids_hold_through_a_video(flir):
+    dataset = read_dataset([flir / "video_thermal_test"], "val")
+    # The labels have no ids, but every object is in every frame, and overlaps itself in the next.
+    previous = replace(dataset.frames[0].truth, tracks=np.arange(8))
+    for number, frame in enumerate(dataset.frames):
+        tracks = previous.tracks[box_iou(frame.truth.xyxy, previous.xyxy).argmax(1)]
+        assert len(set(tracks)) == 8
+        previous = replace(frame.truth, tracks=tracks)
+        dataset.frames[number] = replace(frame, truth=previous)
+    tracking = summary_of(dataset)["tracking"]
+    print(tracking)
+    assert tracking["id_switches"] <= 2
+    assert tracking["idf1"] > 50

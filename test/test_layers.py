@@ -1,0 +1,51 @@
+import ast
+
+from samples import ROOT
+
+PACKAGE = ROOT / "yolo_cr_ros"
+ROS_MODULES = ("rclpy", "cv_bridge", "rcl_interfaces", "launch", "launch_ros")
+INFERENCE = (
+    "__init__",
+    "detector",
+    "detections",
+    "selection",
+    "stream",
+    "overlay",
+    "settings",
+    "backends",
+    "model",
+    "thermal",
+    "tracking",
+    "ros",
+    "media",
+    "bags",
+)
+
+
+def imports():
+    """(the top-level part of the package, a module that it imports)"""
+    for file in PACKAGE.rglob("*.py"):
+        part = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((part, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((part, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def importers_of(*prefixes):
+    return {
+        part
+        for part, module in imports()
+        if f"{module}.".startswith(tuple(f"{p}." for p in prefixes))
+    }
+
+
+def test_only_ros_imports_ros():
+    assert importers_of(*ROS_MODULES, "yolo_cr_ros.ros", "sensor_msgs", "vision_msgs") == {"ros"}
+
+
+def test_inference_imports_nothing_from_training_or_evaluation():
+    users = importers_of("yolo_cr_ros.training", "yolo_cr_ros.evaluation")
+    assert "cli" in users
+    assert not users & set(INFERENCE)

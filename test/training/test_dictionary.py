@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from samples import cli, write_coco
+
+from yolo_cr_ros.model.checkpoint import Checkpoint
+
+
+@pytest.mark.parametrize("extractor", ["detector", "resnet50"])
+def test_builds_a_dictionary_that_fits(street, tmp_path, extractor):
+    if extractor == "resnet50":  # the real architecture at a small size, so nothing is downloaded
+        transformers = pytest.importorskip("transformers")
+        config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16] * 4, depths=[1] * 4)
+        transformers.ResNetModel(config).save_pretrained(tmp_path / "resnet")
+    data, out = write_coco(tmp_path / "data", street[:2]), tmp_path / "dictionary"
+    assert (
+        cli(
+            "dictionary",
+            data,
+            "--extractor",
+            extractor,
+            "--resnet",
+            tmp_path / "resnet",
+            "--out",
+            out,
+        )
+        == 0
+    )
+    dictionary = Checkpoint.load("edge", out).dictionary
+    assert dictionary.extractor == extractor
+    assert set(np.compress(dictionary.entries.any(1), dictionary.classes)) == {"person", "car"}
