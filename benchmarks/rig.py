@@ -94,3 +94,13 @@ def running(
         finally:
             process.terminate()
             node.destroy_node()
+
+
+def latencies(rig: Rig, frames: Sequence[images.Image], count: int) -> list[float]:
+    """Seconds from publishing to the answer, with a pause between frames as a camera has."""
+    messages, times = rig.messages(frames), []
+    rig.await_first_answer(messages)
+    for number in range(-20, count):
+        rig.spin(0.02)
+        times.append(rig.round_trip(messages[number % len(messages)]))
+    return [float("inf") if seconds is None else seconds for seconds in times[20:]]

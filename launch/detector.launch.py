@@ -9,7 +9,6 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-
 from yolo_cr_ros.errors import InputError, unknown_name
 from yolo_cr_ros.settings import NODE_PARAMETER_GROUPS
 

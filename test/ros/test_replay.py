@@ -53,6 +53,7 @@ def assert_equal_to_offline(vehicle, bag, *options):
 
 def test_lock_step_equals_offline(vehicle, bag):
     vehicle.start()
+    vehicle.wait(vehicle.status)
     player = vehicle.start(command=(*PLAYER, str(bag), "--lock-step"))
     assert_equal_to_offline(vehicle, bag)
     assert player.wait(30) == 0

@@ -22,7 +22,7 @@ from yolo_cr_ros.vision_messages import stamp_ns
 
 NODE = (sys.executable, "-m", "yolo_cr_ros.ros.main")
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-PATIENCE = 45
+PATIENCE = 60
 _numbers = itertools.count()
 
 

@@ -22,6 +22,7 @@ _CACHED_FRAMES = 1400  # at most 550 MB, however large the data set
 _FRAMES_BETWEEN_NEW_VIEWS = 15
 _LEAST_VISIBLE_SHARE = 0.25
 _LEAST_SIDE = 2
+_LOG_SCALES = (-0.7, 0.4)  # mostly smaller, since distant objects are the hard ones
 
 
 class Canvas(NamedTuple):
@@ -56,9 +57,9 @@ class Mosaics:
             [(i, j) for i, ids in enumerate(self._class_ids) for j in range(len(ids))]
         )
         object_classes = np.concatenate(self._class_ids)
-        # The square root lifts rare classes without replaying a handful of boxes endlessly.
-        counts = np.bincount(object_classes).clip(len(object_classes) / 30)
-        self._object_odds = np.cumsum(novelty[self._objects[:, 0]] * counts[object_classes] ** -0.5)
+        # Classes are balanced, but for rare ones, whose few boxes would be replayed endlessly.
+        counts = np.bincount(object_classes).clip(len(object_classes) / 10)
+        self._object_odds = np.cumsum(novelty[self._objects[:, 0]] / counts[object_classes])
         self._load = lru_cache(_CACHED_FRAMES)(self._load_uncached)
 
     def draw(self, rng: np.random.Generator) -> Canvas:
@@ -93,7 +94,7 @@ class Mosaics:
     ) -> tuple[Grey, NDArray[np.float64], NDArray[np.bool_]]:
         source, prescale = self._load(index)
         truth = self._frames[index].truth
-        scale = np.exp(rng.uniform(-0.45, 0.55) + rng.uniform(-0.08, 0.08, 2))
+        scale = np.exp(rng.uniform(*_LOG_SCALES) + rng.uniform(-0.08, 0.08, 2))
         tile_size, source_size = np.array(width_height), source.shape[::-1] * scale
         xyxy = truth.xyxy * np.tile(scale * prescale, 2)
         slack = source_size - tile_size

@@ -14,7 +14,6 @@ def main() -> int:
 def _spin(stop: threading.Event) -> None:
     # Imported here, so that Ctrl-C during the slow imports is already handled.
     from rclpy.executors import SingleThreadedExecutor
-
     from rclpy.utilities import remove_ros_args
 
     from yolo_cr_ros.ros.node import DetectorNode

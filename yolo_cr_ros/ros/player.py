@@ -22,11 +22,11 @@ from yolo_cr_ros.media.source import Shot, Source
 from yolo_cr_ros.ros.messages import to_image
 from yolo_cr_ros.ros.process import run_process, send_logs_to_ros
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("yolo_cr_ros.player")  # under -m, __name__ is not ours
 
 _START_SECONDS = 600.0  # a first start may build a TensorRT engine
 _ANSWER_SECONDS = 30.0
-_SETTLE_SECONDS = 0.5
+_SETTLE_SECONDS = 2.5  # a recorder or planner may discover the detector this much later than we do
 
 
 class Player:
@@ -49,7 +49,7 @@ class Player:
         """Yields each frame once it is sent or, in lock step, answered."""
         if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
             raise InputError(f"no detector subscribes to {self._images.topic_name}")
-        self.spin_until(lambda: False, _SETTLE_SECONDS)  # its side of discovery finishes later
+        self.spin_until(lambda: False, _SETTLE_SECONDS)
         due, previous_ns = 0.0, None
         for number, shot in enumerate(source):
             stamp_ns = (

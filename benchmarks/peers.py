@@ -1,0 +1,172 @@
+"""Times us and Ultralytics side by side. Start it with benchmarks/peers."""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+# Neither side may report home, and this must be settled before either is imported.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+os.environ["YOLO_VERBOSE"] = "false"
+
+import cv2
+import numpy as np
+from frames import Frames
+from rig import OUR_NODE, latencies, running
+from ultralytics import YOLO, settings
+from ultralytics.nn.tasks import DetectionModel
+
+from yolo_cr_ros import Detector
+from yolo_cr_ros.datasets.frames import Dataset
+from yolo_cr_ros.datasets.layouts import read_dataset
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.model.shape import SHAPES
+from yolo_cr_ros.training.recipe import Recipe
+from yolo_cr_ros.training.run import Plan, Run
+
+PEERS = ("yolov8n", "yolo11n", "yolo26n")
+SIZE = (512, 640)
+ROUNDS, TRAINING_FRAMES = 3, 64
+
+
+def as_yolo_folder(dataset: Dataset, folder: Path) -> Path:
+    classes = list(dataset.box_counts)
+    for part in ("images", "labels"):
+        (folder / part).mkdir(parents=True)
+    for frame in dataset.frames:
+        (folder / "images" / frame.path.name).symlink_to(frame.path.resolve())
+        boxes = frame.truth.xyxy / (SIZE[::-1] * 2)
+        rows = np.column_stack(
+            [
+                [classes.index(label) for label in frame.truth.labels],
+                (boxes[:, :2] + boxes[:, 2:]) / 2,
+                boxes[:, 2:] - boxes[:, :2],
+            ]
+        )
+        np.savetxt(folder / "labels" / f"{frame.path.stem}.txt", rows, "%g")
+    (folder / "data.yaml").write_text(
+        f"path: {folder}\ntrain: images\nval: images\nnames: {classes}\n"
+    )
+    return folder / "data.yaml"
+
+
+def prepare_peers(data: Path, classes: int) -> dict[str, Any]:
+    """Untrained, with our classes. They find nothing, which spares them NMS and favours them."""
+    models = {}
+    for name in PEERS:
+        untrained, weights = YOLO(f"{name}.yaml"), data.with_name(f"{name}.pt")
+        untrained.model = DetectionModel(f"{name}.yaml", nc=classes, verbose=False)
+        untrained.model.args = {"task": "detect"}
+        untrained.save(weights)
+        models[f"{name}, torch"] = YOLO(weights)
+        for runtime, int8 in (("openvino", False), ("openvino int8", True)):
+            with redirect_stdout(sys.stderr):
+                exported = YOLO(weights).export(
+                    format="openvino", imgsz=SIZE, int8=int8, data=data, fraction=0.25
+                )
+            models[f"{name}, {runtime}"] = YOLO(exported, task="detect")
+    return models
+
+
+def median_times(
+    contenders: dict[str, tuple[Callable[[Any], Any], Sequence[Any]]],
+) -> dict[str, float]:
+    """In turns, so that a change in the machine's speed falls on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, (detect, frames) in contenders.items():
+            for number, frame in enumerate(frames):
+                started = time.perf_counter()
+                detect(frame)
+                times[name] += [time.perf_counter() - started] * (number >= 5)
+    return {name: 1000 * float(np.median(seconds)) for name, seconds in times.items()}
+
+
+def compare_detectors(frames: Frames, peers: dict[str, Any]) -> None:
+    bgr = [cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in frames.stills]
+    contenders: dict[str, Any] = {
+        name: (partial(model.predict, imgsz=SIZE, verbose=False), bgr)
+        for name, model in peers.items()
+    }
+    for shape in SHAPES:
+        for backend in ("auto", "onnxruntime", "torch"):
+            contenders[f"{shape}, {backend}"] = (Detector(shape, backend=backend), frames.stills)
+    times = median_times(contenders)
+    for name, milliseconds in times.items():
+        print(f"{name:<26}{milliseconds:7.2f} ms")
+    fastest = min(times[name] for name in peers)
+    print(f"edge against the fastest peer: {fastest / times['edge, auto']:.2f}x")
+    for shape in SHAPES:
+        gain = times[f"{shape}, torch"] / times[f"{shape}, auto"]
+        print(f"{shape} against eager torch: {gain:.2f}x")
+
+
+def compare_nodes(frames: Frames, weights: Path) -> None:
+    peer_node, results = [sys.executable, str(Path(__file__).with_name("peer_node.py"))], []
+    for name, command, parameters in (
+        ("ours", OUR_NODE, []),
+        ("peer", peer_node, [f"model:={weights}"]),
+    ):
+        with running(command, *parameters) as rig:
+            results.append(np.percentile(latencies(rig, frames.video, 300), [50, 99]) * 1000)
+        print(f"node, {name}: {results[-1].round(1)} ms at the median and p99")
+    print(f"node against the peer: {(results[1] / results[0]).round(2)}x")
+
+
+def compare_training(dataset: Dataset, data: Path) -> None:
+    """The peer is YOLOv8 narrowed to edge's FLOPs. Both take 640x640 canvases, four at a time."""
+    from ultralytics.nn.tasks import yaml_model_load
+    from ultralytics.utils import YAML
+    from ultralytics.utils.torch_utils import get_flops
+
+    layout = yaml_model_load("yolov8n.yaml") | {
+        "scales": {"n": [0.33, 0.1875, 1024]},
+        "nc": len(dataset.box_counts),
+    }
+    YAML.save(data.with_name("narrow.yaml"), layout)
+    peer, ends = YOLO(data.with_name("narrow.yaml")), []
+    gflops = get_flops(peer.model)
+    peer.add_callback("on_train_batch_end", lambda _: ends.append(time.perf_counter()))
+    with redirect_stdout(sys.stderr):
+        peer.train(
+            data=data,
+            epochs=2,
+            batch=4,
+            val=False,
+            plots=False,
+            project=data.parent,
+            cache=True,
+            close_mosaic=0,
+        )
+    rate = 4 / np.median(np.diff(ends))
+    print(f"training, Ultralytics at {gflops:.1f} GFLOPs: {rate:.1f} frames a second")
+    plan = Plan(Recipe(canvas=(640, 640)), SHAPES["edge"], steps=len(ends), held_out_share=0)
+    seconds = Checkpoint.load(Run(dataset, plan, data.parent / "ours").complete()).training[
+        "seconds"
+    ]
+    print(f"training, ours: {4 * len(ends) / seconds:.1f} frames a second")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("flir", type=Path)
+    flir = parser.parse_args().flir
+    settings.update(sync=False)
+    frames, dataset = Frames(flir), read_dataset([flir], "train")
+    dataset.frames = dataset.frames[:: len(dataset.frames) // TRAINING_FRAMES][:TRAINING_FRAMES]
+    with tempfile.TemporaryDirectory() as scratch:
+        data = as_yolo_folder(dataset, Path(scratch))
+        peers = prepare_peers(data, len(Checkpoint.load("edge").classes))
+        compare_detectors(frames, peers)
+        compare_nodes(frames, data.with_name("yolov8n.pt"))
+        compare_training(dataset, data)
+
+
+if __name__ == "__main__":
+    main()
