@@ -25,6 +25,7 @@ setup(
     install_requires=[
         "numpy",
         "torch",
+        "filelock",
         "pillow",
         "pyyaml",
         "safetensors>=0.4",

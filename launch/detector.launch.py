@@ -49,13 +49,15 @@ def _nodes(context: LaunchContext) -> list[Node]:
         "remappings": [("image", given["image_topic"])],
         "output": "screen",
     }
+    # Inside a vehicle's own launch file, the detector's end must not stop the other nodes.
+    on_exit = _end if given["bag"] or _is_top_level() else None
     nodes = [
         Node(
             package=PACKAGE,
             executable="detector_node",
             parameters=files,
             arguments=settings,
-            on_exit=_end,
+            on_exit=on_exit,
             **common,
         )
     ]
@@ -83,10 +85,16 @@ def _check(context: LaunchContext) -> None:
     file = context.launch_configurations["params_file"]
     if file and not Path(file).expanduser().is_file():
         raise InputError(f"params_file {file}: no such file")
+    if context.launch_configurations["bag"] and context.launch_configurations["cameras"]:
+        raise InputError("bag replays one camera, so it cannot be combined with cameras")
     # When another launch file includes this one, the command line's arguments are that file's.
-    if any(Path(word).name == Path(__file__).name for word in sys.argv):
+    if _is_top_level():
         for name in {word.partition(":=")[0] for word in context.argv} - {*ARGUMENTS, *PARAMETERS}:
             raise unknown_name("launch argument", name, ARGUMENTS | PARAMETERS)
+
+
+def _is_top_level() -> bool:
+    return any(Path(word).name == Path(__file__).name for word in sys.argv)
 
 
 def _is_true(given: dict[str, str], name: str) -> bool:

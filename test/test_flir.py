@@ -21,7 +21,7 @@ from yolo_cr_ros.evaluation.summary import summarise
 
 
 def summary_of(dataset, raw=False):
-    source = Labelled("FLIR", dataset, raw)
+    source = Labelled(dataset, raw)
     return summarise(
         score_detector(source, Detector(), SelectionSettings(), Optics(CameraSettings()))
     )
@@ -61,6 +61,5 @@ def test_track_ids_hold_through_a_video(flir):
         previous = replace(frame.truth, tracks=tracks)
         dataset.frames[number] = replace(frame, truth=previous)
     tracking = summary_of(dataset)["tracking"]
-    print(tracking)
     assert tracking["id_switches"] <= 2
     assert tracking["idf1"] > 50

@@ -102,7 +102,9 @@ def check_runtimes(jetson_release: Path = _JETSON_RELEASE) -> Iterator[Finding]:
         yield Finding(Level.OK, "a fast CPU runtime")
     else:
         yield Finding(
-            Level.FAULT, "no fast CPU runtime", "pip install openvino (x86) or onnxruntime"
+            Level.FAULT,
+            "no fast CPU runtime",
+            "pip install openvino on x86, else pip install --no-deps onnxruntime",
         )
     for module in ("torch", "onnx"):
         if not importlib.util.find_spec(module):

@@ -40,6 +40,11 @@ def stamp_ns(header: Any) -> int:
     return int(header.stamp.sec) * 1_000_000_000 + int(header.stamp.nanosec)
 
 
+def camera_info_beside(image_topic: str) -> str:
+    """Where drivers publish it, by image_transport's rule."""
+    return f"{image_topic.removesuffix('/compressed').rpartition('/')[0]}/camera_info"
+
+
 def fill_detection(
     detection: Any, header: Any, xyxy: Sequence[float], score: float, label: str, track: int | None
 ) -> Any:

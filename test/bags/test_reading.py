@@ -128,3 +128,10 @@ def test_rubbish_is_refused(tmp_path, name, content):
 )
 def test_our_vision_msgs_have_the_real_packages_type_hashes(name, digest):
     assert ros2_types().hash_rihs01(f"vision_msgs/msg/{name}") == f"RIHS01_{digest}"
+
+
+def test_reading_goes_on_past_a_hole(tmp_path):
+    file = write_mcap(tmp_path / "a.mcap", MESSAGES)
+    data = file.read_bytes()
+    file.write_bytes(data[:200_000] + bytes(100_000) + data[300_000:])
+    assert frames_read(open_source(file)) == [*range(4), *range(8, 20)]

@@ -87,3 +87,10 @@ def test_unusable_input_is_an_error(tmp_path, capsys, name, reason):
         (tmp_path / bad).write_text("rubbish")
     assert cli("detect", tmp_path / name) == 1
     assert reason in capsys.readouterr().err
+
+
+def test_one_bad_input_does_not_cost_the_others_their_results(coco_folder, tmp_path):
+    (tmp_path / "bad.png").write_text("rubbish")
+    inputs = [coco_folder / "data/frame0.png", tmp_path / "bad.png"]
+    assert cli("detect", *inputs, "--json", tmp_path / "out.jsonl") == 1
+    assert len(json_lines(tmp_path / "out.jsonl")) == 1

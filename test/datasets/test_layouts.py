@@ -98,3 +98,30 @@ def test_what_cannot_be_read_names_the_file_and_the_cause(tmp_path, street, file
     (tmp_path / file).write_text(text)
     with pytest.raises(InputError, match=reason):
         read_dataset([tmp_path], "train")
+
+
+def test_an_unclear_validation_split_never_becomes_the_training_one(tmp_path, street):
+    write_coco(tmp_path / "train", street[:2])
+    write_coco(tmp_path / "Validation", street[5:6])
+    assert_reads(tmp_path, street[5:6], "val")
+    write_coco(tmp_path / "val_small", street[6:7])
+    with pytest.raises(InputError, match="name one of"):
+        read_dataset([tmp_path], "val")
+
+
+def test_images_that_were_resized_after_labelling_are_not_used(tmp_path, street):
+    file = write_coco(tmp_path, street[:1]) / "coco.json"
+    file.write_text(
+        file.read_text().replace('"file_name"', '"width": 80, "height": 64, "file_name"')
+    )
+    with pytest.raises(InputError, match="another size"):
+        read_dataset([tmp_path], "train")
+
+
+def test_polygons_give_their_bounds_and_no_boxes_mean_background(tmp_path, street):
+    (write_yolo(tmp_path, street[:1]) / LABELS).write_text("1 .25 .5 .5 .25 .75 .5")
+    [frame] = read_dataset([tmp_path], "train").frames
+    assert frame.truth.xyxy.tolist() == [[160, 128, 480, 256]]
+    assert not frame.labels_class("person")
+    (tmp_path / LABELS).unlink()
+    assert read_dataset([tmp_path], "train").frames[0].labels_class("person")

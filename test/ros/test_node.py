@@ -7,17 +7,14 @@ import numpy as np
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from samples import ROOT
 from sensor_msgs.msg import CompressedImage, Image
 from vehicle import BEST_EFFORT, figures, labels, scores
 from vision_msgs.msg import Detection2DArray, LabelInfo, VisionInfo
 
-from yolo_cr_ros.ros.messages import to_array
+from yolo_cr_ros.ros.messages import LATCHED, to_array
 from yolo_cr_ros.thermal.rendering import to_grey
 from yolo_cr_ros.vision_messages import detection_xyxy
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @pytest.mark.parametrize("qos", [10, BEST_EFFORT], ids=["reliable", "best effort"])
@@ -71,8 +68,9 @@ def test_overlays_and_model_information(vehicle, frames):
     assert "YOLOv7-tiny-CR" in vision_info[0].method
 
 
-def test_a_compressed_camera_needs_no_setting(vehicle, frames):
-    vehicle.start()
+@pytest.mark.parametrize("topic", ["image", "image/compressed"])
+def test_a_compressed_camera(vehicle, frames, topic):
+    vehicle.start(arguments=["-r", f"image:={topic}"])
     publisher = vehicle.node.create_publisher(CompressedImage, "image/compressed", 1)
     header, png = vehicle.message(frames[0]).header, cv2.imencode(".png", frames[0])[1].tobytes()
     message = CompressedImage(header=header, format="mono16; png compressed", data=png)

@@ -37,7 +37,11 @@ def test_thresholds_and_filters_change_live(vehicle, frames):
     assert vehicle.set("confidence", 0.3).successful
     assert vehicle.set("classes", ["car"]).successful
     assert set(labels(camera.ask())) == {"car"}
-    for name, value, reason in [("iou", 7, "from 0.0 to 1.0"), ("classes", "cars", "'car'")]:
+    for name, value, reason in [
+        ("iou", 7, "from 0.0 to 1.0"),
+        ("classes", "cars", "'car'"),
+        ("checkpoint", "~nobody9/a", "no such file"),
+    ]:
         result = vehicle.set(name, value)
         assert not result.successful
         assert reason in result.reason

@@ -8,12 +8,20 @@ import time
 
 import numpy as np
 import pytest
+from rclpy.serialization import serialize_message
 from samples import cli, json_lines
+from sensor_msgs.msg import CameraInfo
 from vehicle import labels, scores
+from vision_msgs.msg import Detection3DArray
 
 from yolo_cr_ros.vision_messages import detection_xyxy, stamp_ns
 
 pytest.importorskip("rosbags")
+
+from rosbags.rosbag2 import Writer
+
+from yolo_cr_ros.bags.types import ros2_types
+
 PLAYER = (sys.executable, "-m", "yolo_cr_ros.ros.player")
 needs_launch = pytest.mark.skipif(
     not shutil.which("ros2"), reason="needs ros2 launch and launch_ros, which have no wheel"
@@ -109,3 +117,26 @@ def test_launch_replays_a_bag_and_ends(vehicle, bag, tmp_path):
 def test_launch_fails_on_a_bad_argument(vehicle, argument):
     assert launch(vehicle, argument).wait(60) != 0
     assert argument.partition(":")[0] in vehicle.log
+
+
+def test_a_bags_own_calibration_reaches_the_node(vehicle, frames, tmp_path):
+    k = [640.0, 0.0, 319.5, 0.0, 640.0, 235.5, 0.0, 0.0, 1.0]
+    info = CameraInfo(width=640, height=512, k=k, distortion_model="plumb_bob")
+    # rclpy serialises these, as a recorder would have received them.
+    messages = [
+        ("/boson/camera_info", info),
+        *(("/boson/image_raw", vehicle.message(each)) for each in frames[:5]),
+    ]
+    with Writer(tmp_path / "bag", version=9) as writer:
+        connections = {
+            topic: writer.add_connection(
+                topic, f"sensor_msgs/msg/{type(message).__name__}", typestore=ros2_types()
+            )
+            for topic, message in dict(messages).items()
+        }
+        for number, (topic, message) in enumerate(messages):
+            writer.write(connections[topic], number + 1, serialize_message(message))
+    placed = vehicle.listen(Detection3DArray, "detections_3d")
+    vehicle.start("camera_height:=1.5")
+    vehicle.start(command=(*PLAYER, str(tmp_path / "bag"), "--lock-step"))
+    assert vehicle.wait(lambda: placed)[0].detections

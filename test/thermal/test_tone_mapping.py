@@ -63,3 +63,17 @@ def test_grey_with_a_coloured_cursor_is_not_a_palette(street):
     grey = to_grey(street[0].image)
     marked = cv2.drawMarker(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), (320, 256), (0, 0, 255))
     assert difference(to_grey(marked), grey) < 0.1
+
+
+def test_a_few_pixels_coloured_for_being_hottest_stay_bright(street):
+    marked = cv2.cvtColor(to_grey(street[0].image), cv2.COLOR_GRAY2BGR)
+    marked[240:260, 560:580] = (0, 0, 255)
+    assert to_grey(marked)[240:260, 560:580].min() == 255
+
+
+def test_smoothed_noise_and_a_stuck_pixel_are_blank():
+    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(7000, 9, (512, 640)), (0, 0), 1)
+    assert is_blank(to_grey(noise))
+    black = np.zeros((512, 640), np.uint8)
+    black[32, 99] = 255
+    assert is_blank(black)

@@ -13,6 +13,7 @@ from yolo_cr_ros import Detector, InputError
 from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.training import run
+from yolo_cr_ros.training.folder import RunFolder
 from yolo_cr_ros.training.learner import Learner
 from yolo_cr_ros.training.recipe import RECIPES, Recipe
 from yolo_cr_ros.training.run import Plan, Run
@@ -53,13 +54,25 @@ def test_a_killed_run_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch
         patch.setattr(Learner, "learn", lambda *a: sys.exit() if a[2] == 3 else learn(*a))
         Run(dataset, plan, tmp_path / "killed").complete()
     with pytest.raises(InputError, match="other data or settings"):
-        Run(dataset, replace(plan, seed=1), tmp_path / "killed")
+        Run(dataset, replace(plan, seed=1), tmp_path / "killed").complete()
 
     resumed = Checkpoint.load(Run(dataset, plan, tmp_path / "killed").complete())
     for name, weights in whole.weights.items():
         np.testing.assert_allclose(resumed.weights[name], weights, atol=1e-3, err_msg=name)
     with pytest.raises(InputError, match="finished run"):
-        Run(dataset, plan, tmp_path / "killed")
+        Run(dataset, plan, tmp_path / "killed").complete()
+
+
+def test_two_runs_cannot_share_a_folder(dataset, tmp_path):
+    other = RunFolder(tmp_path)
+    other.claim("another run")
+    with pytest.raises(InputError, match="another run is using"):
+        Run(dataset, QUICK, tmp_path).complete()
+
+
+def test_loader_processes_give_the_same_weights(dataset, tmp_path):
+    alone, helped = (Run(dataset, QUICK, tmp_path / str(n)).complete(workers=n) for n in (0, 1))
+    assert Checkpoint.load(alone).digest() == Checkpoint.load(helped).digest()
 
 
 def test_the_time_budget_ends_a_run_and_a_corrupt_image_does_not(street, tmp_path, caplog):

@@ -14,12 +14,12 @@ from yolo_cr_ros.settings import AUTO
 
 log = logging.getLogger(__name__)
 
-# The module that each backend imports, and how to get it.
+# The module that each backend imports, and how to get it. --no-deps spares Humble's numpy.
 RUNTIMES = {
     "openvino": ("openvino", "pip install openvino"),
-    "onnxruntime": ("onnxruntime", "pip install onnxruntime"),
+    "onnxruntime": ("onnxruntime", "pip install --no-deps onnxruntime"),
     "torch": ("torch", "pip install torch"),
-    "tensorrt": ("onnxruntime", "pip install onnxruntime-gpu tensorrt"),
+    "tensorrt": ("onnxruntime", "pip install --no-deps onnxruntime-gpu"),
 }
 # A desktop, a Jetson, and Windows' Linux subsystem.
 _NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu", "/usr/lib/wsl/lib/libcuda.so")

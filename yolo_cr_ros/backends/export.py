@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 from dataclasses import asdict
+from typing import Any
 
 import onnx
 import torch
@@ -16,6 +17,8 @@ from yolo_cr_ros.model.shape import SIDE_BINS, STRIDES
 
 def export_onnx(checkpoint: Checkpoint, int8: bool) -> bytes:
     buffer = io.BytesIO()
+    # Before torch 2.5 there is no other exporter, and no such argument.
+    tracing: dict[str, Any] = {"dynamo": False} if torch.__version__ >= "2.5" else {}
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but ten times as quick and needs no onnxscript.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -31,7 +34,7 @@ def export_onnx(checkpoint: Checkpoint, int8: bool) -> bytes:
                 "class_logits": {1: "points"},
             },
             opset_version=17,
-            dynamo=False,
+            **tracing,
         )
     model = onnx.load_from_string(buffer.getvalue())
     decoding = {

@@ -1,8 +1,11 @@
 """ONNX Runtime: int8 on any CPU, or half precision through its TensorRT provider."""
 
 import os
+import shutil
 from functools import lru_cache
 from typing import Any
+
+from filelock import FileLock
 
 from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Prediction, decoded_on_demand
 from yolo_cr_ros.backends.cache import cache_folder, cached_onnx, model_key
@@ -35,14 +38,12 @@ class OnnxRuntimeBackend:
             options.add_free_dimension_override_by_name("columns", columns)
             # Its threads would otherwise spin between frames.
             options.add_session_config_entry("session.force_spinning_stop", "1")
-            provider = (
-                tensorrt_provider(checkpoint, rows, columns)
-                if tensorrt
-                else ("CPUExecutionProvider", {})
-            )
-            session = onnxruntime.InferenceSession(onnx, options, providers=[provider])
-            if provider[0] not in session.get_providers():
-                raise InputError("TensorRT did not load; check that its libraries are installed")
+            if tensorrt:
+                session = _tensorrt_session(
+                    onnx, options, f"{model_key(checkpoint)}-{columns}x{rows}"
+                )
+            else:
+                session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
             session.disable_fallback()
             return session
 
@@ -53,15 +54,26 @@ class OnnxRuntimeBackend:
         return decoded_on_demand(canvas, *outputs)
 
 
-def tensorrt_provider(
-    checkpoint: Checkpoint, rows: int, columns: int
-) -> tuple[str, dict[str, Any]]:
+def _tensorrt_session(onnx: bytes, options: Any, key: str) -> Any:
     """The provider names engines by graph and GPU, but not by weights, so the folder does."""
-    key = f"tensorrt-{model_key(checkpoint)}-{onnxruntime.__version__}-{columns}x{rows}"
-    engines = cache_folder() / key
-    engines.mkdir(parents=True, exist_ok=True)
-    return _TENSORRT, {
+    engines = cache_folder() / f"tensorrt-{key}-{onnxruntime.__version__}"
+    settings = {
         "trt_fp16_enable": True,
         "trt_engine_cache_enable": True,
         "trt_engine_cache_path": str(engines),
     }
+
+    def create() -> Any:
+        engines.mkdir(parents=True, exist_ok=True)
+        session = onnxruntime.InferenceSession(onnx, options, [(_TENSORRT, settings)])
+        if _TENSORRT not in session.get_providers():  # it falls back to the CPU by itself
+            raise InputError("TensorRT did not load; check that its libraries are installed")
+        return session
+
+    engines.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{engines}.lock"):  # a second node waits for the first one's engine
+        try:
+            return create()
+        except Exception:  # the engine may be damaged, or another TensorRT's
+            shutil.rmtree(engines)
+            return create()

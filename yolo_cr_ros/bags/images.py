@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from yolo_cr_ros.bags.recording import Recording
-from yolo_cr_ros.bags.types import COMPRESSED_IMAGE, IMAGE
+from yolo_cr_ros.bags.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from yolo_cr_ros.datasets.frames import Truth
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.media.source import Shot, Source
 from yolo_cr_ros.thermal.encodings import message_to_image
-from yolo_cr_ros.vision_messages import stamp_ns
+from yolo_cr_ros.vision_messages import camera_info_beside, stamp_ns
 
 
 class BagImages(Source):
@@ -19,6 +20,17 @@ class BagImages(Source):
         self._topic = self.recording.choose_topic(topic, topics, "image", "--topic")
         self.truths: dict[int, Truth] = {}  # by stamp; evaluation fills it
         super().__init__(str(path), topics[self._topic])
+
+    def camera_info(self) -> dict[str, Any] | None:
+        topic = camera_info_beside(self._topic)
+        messages = (
+            self.recording.messages(topic) if topic in self.recording.topics(CAMERA_INFO) else ()
+        )
+        for info in filter(None, (message for _, message in messages)):
+            fields = {name.lower(): value for name, value in vars(info).items()}  # K and D in ROS 1
+            plain = {name: fields[name] for name in ("width", "height", "distortion_model")}
+            return plain | {name: fields[name].tolist() for name in "kd"}
+        return None
 
     def __iter__(self) -> Iterator[Shot]:
         seen = 0

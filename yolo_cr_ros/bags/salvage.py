@@ -6,6 +6,8 @@ The rosbags library needs the index, which a recorder writes last.
 import bz2
 import io
 import itertools
+import mmap
+import re
 import shutil
 import sqlite3
 import struct
@@ -31,6 +33,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"bz2": bz2.BZ2Decompressor,
 }
 _MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK = 3, 4, 5, 6
+_MCAP_LAST_OPCODE = 15
+_MCAP_CHUNK_HEADER = re.compile(
+    rb"(?s)\x06(.{4}\0{4}).{28}(\0{4}|\x04\0{3}zstd|\x03\0{3}lz4)(.{8})"
+)
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 _SQLITE_MISSES_AT_END = 2000
 
@@ -64,9 +70,11 @@ def salvage_mcap(path: Path) -> Iterator[Raw]:
     def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[Raw]:
         while len(head := stream.read(9)) == 9:
             opcode, length = struct.unpack("<BQ", head)
-            if not opcode:  # a power loss can leave the file's end filled with zeros
-                return
-            content = stream.read(min(length, MAX_UNPACKED_BYTES))
+            if not 0 < opcode <= _MCAP_LAST_OPCODE or length > MAX_UNPACKED_BYTES:
+                if in_chunk or not _seek_next_mcap_chunk(stream):
+                    return
+                continue
+            content = stream.read(length)
             record = io.BytesIO(content)
             with suppress(struct.error, KeyError, UnicodeDecodeError):
                 if opcode == _MCAP_CHUNK and not in_chunk:
@@ -86,6 +94,21 @@ def salvage_mcap(path: Path) -> Iterator[Raw]:
     with path.open("rb") as file:
         file.seek(8)
         yield from scan(file, False)
+
+
+def _seek_next_mcap_chunk(file: BinaryIO) -> bool:
+    """Step over a damaged stretch, to a header whose two lengths agree."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = file.tell()
+        while header := _MCAP_CHUNK_HEADER.search(content, start):
+            length, compression, records = header.groups()
+            start = header.start() + 1
+            if int.from_bytes(length, "little") == int.from_bytes(records, "little") + 36 + len(
+                compression
+            ):
+                file.seek(header.start())
+                return True
+    return False
 
 
 def _mcap_chunk(record: BinaryIO, whole: bool) -> bytes:

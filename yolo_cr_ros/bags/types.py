@@ -8,6 +8,7 @@ from rosbags.typesys.store import Typestore
 from yolo_cr_ros.vision_messages import DEFINITIONS, msg_file
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 CROWD = "crowd"  # the class of a second result, which marks a ground-truth box as a crowd
 

@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     if any(frame.path.resolve() in trained_on for frame in validation.frames):
         raise InputError("the validation frames are training frames; name others with --val")
     table = ablate(training, validation, plan, arguments.out, arguments.workers)
+    if not table:  # under torchrun, the first process reports
+        return
     print(as_markdown(table), end="")
     with staged(arguments.out / "ablation.json") as draft:
         draft.write_text(json.dumps(table, indent=1) + "\n")

@@ -5,7 +5,13 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from yolo_cr_ros.cli.options import add_overwrite, check_outputs, check_replaceable_bag, positive
+from yolo_cr_ros.cli.options import (
+    add_overwrite,
+    add_split,
+    check_outputs,
+    check_replaceable_bag,
+    positive,
+)
 from yolo_cr_ros.errors import InputError, require
 
 log = logging.getLogger(__name__)
@@ -19,6 +25,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--rate", type=positive(float), default=30.0, help="Frames a second. Default: 30."
     )
     parser.add_argument("--storage", choices=["mcap", "sqlite3"], default="mcap")
+    add_split(parser)
     add_overwrite(parser)
 
 
@@ -34,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_outputs([arguments.out], [arguments.data], arguments.overwrite)
     check_replaceable_bag(arguments.out)
     source = Labelled(
-        str(arguments.data), read_dataset([arguments.data], "val"), arguments.raw, arguments.rate
+        read_dataset([arguments.data], arguments.split), arguments.raw, arguments.rate
     )
     written = 0
     with write_bag(arguments.out, arguments.storage) as bag:

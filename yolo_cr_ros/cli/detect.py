@@ -20,7 +20,11 @@ from yolo_cr_ros.files import staged
 from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings, pick
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from yolo_cr_ros.media.source import Shot, Source
     from yolo_cr_ros.media.writers import Sink
+    from yolo_cr_ros.stream import Observation
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +54,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from yolo_cr_ros.media.readers import Stills, open_source
     from yolo_cr_ros.media.replay import replay
-    from yolo_cr_ros.media.writers import overlay_images, overlay_video
     from yolo_cr_ros.stream import Optics
 
     sources = [open_source(path, arguments.topic) for path in arguments.inputs]
@@ -64,25 +67,41 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--bag needs stamped frames, from a bag or a video")
     detector, optics = detector_from(arguments), Optics(pick(CameraSettings, vars(arguments)))
 
-    with ExitStack() as whole_run:
-        shared_sinks = _shared_sinks(arguments, whole_run)
+    failures = []
+    with ExitStack() as stack:
+        sinks = _shared_sinks(arguments, stack)
         for path, source, overlay in zip(arguments.inputs, sources, overlays, strict=True):
-            with ExitStack() as this_source:
-                sinks = list(shared_sinks)
-                if overlay and isinstance(source, Stills):
-                    sinks.append(overlay_images(this_source.enter_context(staged(overlay)), path))
-                elif overlay:
-                    sinks.append(this_source.enter_context(overlay_video(overlay)))
-                frames, started = 0, time.perf_counter()
-                for shot, observation in replay(source, detector, optics):
-                    frames += 1
-                    for sink in sinks:
-                        sink(shot, observation)
-            log.info(
-                "%s; %.0f a second",
-                source.summary(frames),
-                frames / (time.perf_counter() - started),
-            )
+            try:
+                _detect(path, source, replay(source, detector, optics), sinks, overlay)
+            except InputError as error:  # the other inputs keep their results
+                failures.append(str(error))
+        if len(failures) == len(sources):
+            raise InputError("; ".join(failures))
+    if failures:
+        raise InputError("; ".join(failures))
+
+
+def _detect(
+    path: Path,
+    source: "Source",
+    results: "Iterator[tuple[Shot, Observation]]",
+    sinks: "list[Sink]",
+    overlay: Path | None,
+) -> None:
+    from yolo_cr_ros.media.readers import Stills
+    from yolo_cr_ros.media.writers import overlay_images, overlay_video
+
+    frames, started = 0, time.perf_counter()
+    with ExitStack() as stack:
+        if overlay and isinstance(source, Stills):
+            sinks = [*sinks, overlay_images(stack.enter_context(staged(overlay)), path)]
+        elif overlay:
+            sinks = [*sinks, stack.enter_context(overlay_video(overlay))]
+        for shot, observation in results:
+            frames += 1
+            for sink in sinks:
+                sink(shot, observation)
+    log.info("%s; %.0f a second", source.summary(frames), frames / (time.perf_counter() - started))
 
 
 def _overlay_name(path: Path, stills: bool) -> str:

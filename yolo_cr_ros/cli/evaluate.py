@@ -5,7 +5,13 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolo_cr_ros.cli.options import add_overwrite, add_settings, check_outputs, detector_from
+from yolo_cr_ros.cli.options import (
+    add_overwrite,
+    add_settings,
+    add_split,
+    check_outputs,
+    detector_from,
+)
 from yolo_cr_ros.errors import InputError, require
 from yolo_cr_ros.files import staged
 from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings, pick
@@ -30,6 +36,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--detections-bag", type=Path, help="The bag that has that topic, if not DATA."
     )
+    add_split(parser)
     add_overwrite(parser)
     add_settings(parser, ModelSettings, SelectionSettings, CameraSettings)
 
@@ -67,7 +74,7 @@ def _source(arguments: argparse.Namespace) -> "Source":
     from yolo_cr_ros.media.readers import Labelled, is_bag
 
     if not is_bag(arguments.data):
-        return Labelled(str(arguments.data), read_dataset([arguments.data], "val"), arguments.raw)
+        return Labelled(read_dataset([arguments.data], arguments.split), arguments.raw)
     require("reading a bag", "bags", "rosbags")
     from yolo_cr_ros.bags.boxes import read_truths
     from yolo_cr_ros.bags.images import BagImages

@@ -32,6 +32,15 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="Replace existing outputs.")
 
 
+def add_split(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--split",
+        choices=["train", "val", "test"],
+        default="val",
+        help="Default: val, or else test, or else train.",
+    )
+
+
 def positive(kind: Callable[[str], Any]) -> Callable[[str], Any]:
     def positive_number(text: str) -> Any:
         if not 0 < (number := kind(text)) < float("inf"):

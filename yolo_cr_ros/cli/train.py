@@ -42,6 +42,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--minutes", type=positive(float), help="Fit the whole schedule into this time."
     )
     parser.add_argument("--epochs", type=positive(int), help="Used without --steps and --minutes.")
+    parser.add_argument(
+        "--raw", action="store_true", help="Use FLIR's 16-bit originals where they exist."
+    )
     parser.add_argument("--checkpoint", help="Fine-tune this checkpoint, or grow it into --shape.")
     parser.add_argument("--dictionary", help="Train with this fixed confounder dictionary.")
     parser.add_argument(
@@ -80,7 +83,8 @@ def run(arguments: argparse.Namespace) -> None:
     from yolo_cr_ros.datasets.layouts import read_dataset
     from yolo_cr_ros.training.run import Run
 
-    result = Run(read_dataset(arguments.data, "train"), plan, arguments.out).complete(
-        arguments.workers
-    )
+    dataset = read_dataset(arguments.data, "train")
+    if arguments.raw:
+        dataset.frames = [replace(each, path=each.raw_path or each.path) for each in dataset.frames]
+    result = Run(dataset, plan, arguments.out).complete(arguments.workers)
     log.info("checkpoint: %s", result)

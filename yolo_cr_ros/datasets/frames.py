@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.thermal.rendering import single_channel
 
 _FLIR_NAME = re.compile(r"video-([A-Za-z0-9]+)-frame-(\d+)")
 _FLIR_RAW_FOLDERS = {"data": "analyticsData", "thermal_8_bit": "thermal_16_bit"}
@@ -50,6 +51,10 @@ class Frame:
     # What this frame's data set labels. Any other class may be present without a box.
     labelled: frozenset[str]
 
+    def labels_class(self, name: str) -> bool:
+        """A data set with no boxes at all is background for every class."""
+        return name in self.labelled or not self.labelled
+
     @property
     def video_position(self) -> tuple[str, int] | None:
         """The video's id and the frame's number in it, where the name is one of FLIR's."""
@@ -72,6 +77,7 @@ class Frame:
 class Dataset:
     frames: list[Frame] = field(default_factory=list)
     problems: Counter[str] = field(default_factory=Counter)
+    files: list[Path] = field(default_factory=list)  # the annotations that were read
 
     @property
     def box_counts(self) -> Counter[str]:
@@ -99,9 +105,14 @@ class Dataset:
         self.frames += [Frame(path, truth, labelled) for path, truth in cleaned]
 
 
-def fingerprint(image: NDArray[np.generic]) -> str:
-    """Identifies a frame by its pixels, whatever file or bag holds it."""
-    return hashlib.blake2b(image[::8, ::8].tobytes(), digest_size=6).hexdigest()
+def fingerprints(name: str, image: NDArray[np.generic]) -> set[str]:
+    """Identify a frame by its pixels, and by FLIR's name for it, which survives re-encoding."""
+    flir_name = _FLIR_NAME.match(name)
+    marks = [
+        single_channel(image)[::8, ::8].tobytes(),
+        *([flir_name[0].encode()] if flir_name else []),
+    ]
+    return {hashlib.blake2b(mark, digest_size=6).hexdigest() for mark in marks}
 
 
 def _has_area(box: Box) -> bool:

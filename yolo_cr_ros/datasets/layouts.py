@@ -10,12 +10,17 @@ from yolo_cr_ros.datasets.frames import Dataset
 from yolo_cr_ros.datasets.yolo import read_yolo
 from yolo_cr_ros.errors import InputError
 
-Split = Literal["train", "val"]
+Split = Literal["train", "val", "test"]
 
+_WORDS = {
+    "train": ["train", "training"],
+    "val": ["val", "valid", "validation"],
+    "test": ["test", "testing"],
+}
 # Training never falls back to validation data; scoring and replay take what there is.
-_SPLIT_NAMES = {"train": ["train"], "val": ["val", "valid", "test", "train"]}
+_FALLBACKS = {"train": ["train"], "val": ["val", "test", "train"], "test": ["test"]}
 _YAML = (".yaml", ".yml")
-_COCO_NAME = re.compile(r"(.*(coco|annotation|instances).*|train|val|valid|test|labels)\.json")
+_COCO_NAME = re.compile(r"(.*(coco|annotation|instances).*|(train|val|test).*|labels)\.json")
 
 
 def read_dataset(sources: Sequence[Path], split: Split) -> Dataset:
@@ -25,11 +30,15 @@ def read_dataset(sources: Sequence[Path], split: Split) -> Dataset:
         file = _annotation_file(source, split)
         before = len(dataset.frames)
         if file.suffix.lower() in _YAML:
-            dataset.add(read_yolo(file, _SPLIT_NAMES[split], dataset.problems))
+            keys = [word for each in _FALLBACKS[split] for word in _WORDS[each]]
+            dataset.add(read_yolo(file, keys, dataset.problems))
         else:
-            dataset.add(read_coco(file))
+            dataset.add(read_coco(file, dataset.problems))
         if len(dataset.frames) == before:
-            raise InputError(f"none of the images that {file} lists can be found and read")
+            raise InputError(
+                f"none of the images that {file} lists can be used: {dataset.summary()}"
+            )
+        dataset.files.append(file)
     return dataset
 
 
@@ -47,15 +56,17 @@ def _annotation_file(source: Path, split: Split) -> Path:
     if not found:
         raise InputError(f"{source} holds no data.yaml, coco.json or other COCO annotation file")
 
-    def names(file: Path, word: str) -> bool:
-        return word in re.findall("[a-z]+", str(file.relative_to(source)).lower())
+    def of_split(name: str) -> list[Path]:
+        words = {
+            file: re.findall("[a-z]+", str(file.relative_to(source)).lower()) for file in found
+        }
+        return [file for file in found if set(words[file]) & set(_WORDS[name])]
 
-    for word in _SPLIT_NAMES[split]:
-        matches = [file for file in found if names(file, word)]
-        if len(matches) == 1:
-            return matches[0]
-    if len(found) == 1 and not any(names(found[0], word) for word in ("val", "valid", "test")):
-        return found[0]
+    matches = next(filter(None, map(of_split, _FALLBACKS[split])), [])
+    if not any(map(of_split, _WORDS)):  # the data set has no splits
+        matches = found
+    if len(matches) == 1:
+        return matches[0]
     listing = ", ".join(map(str, found))
     raise InputError(f"cannot tell which is the {split} split of {source}; name one of: {listing}")
 

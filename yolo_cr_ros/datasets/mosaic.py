@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from yolo_cr_ros.thermal.images import Grey, read_image, resize
 from yolo_cr_ros.thermal.rendering import to_grey
 
 CELL = STRIDES[-1]
-_CACHED_FRAMES = 1400  # at most 550 MB, however large the data set
+_CACHED_FRAMES = 1400  # at most 580 MB over all workers, however large the data set
 _FRAMES_BETWEEN_NEW_VIEWS = 15
 _LEAST_VISIBLE_SHARE = 0.25
 _LEAST_SIDE = 2
@@ -43,6 +42,7 @@ class Mosaics:
         grids: Sequence[tuple[int, int]],
         object_share: float,
         scg_share: float,
+        workers: int = 0,
     ) -> None:
         self._frames, self._classes = frames, classes
         self._size, self._grids = size, grids
@@ -60,7 +60,9 @@ class Mosaics:
         # Classes are balanced, but for rare ones, whose few boxes would be replayed endlessly.
         counts = np.bincount(object_classes).clip(len(object_classes) / 10)
         self._object_odds = np.cumsum(novelty[self._objects[:, 0]] / counts[object_classes])
-        self._load = lru_cache(_CACHED_FRAMES)(self._load_uncached)
+        # Draws are random, so evicting one frame for another would gain nothing.
+        self._cache: dict[int, tuple[Grey, float]] = {}
+        self._cache_size = _CACHED_FRAMES // max(workers, 1)
 
     def draw(self, rng: np.random.Generator) -> Canvas:
         rows, columns = self._size
@@ -72,7 +74,7 @@ class Mosaics:
             index, focus = self._choose(rng)
             tile, xyxy, kept = self._crop(index, focus, (right - left, bottom - top), rng)
             grey[top:bottom, left:right] = vary_look(tile, rng)
-            known = np.array([name in self._frames[index].labelled for name in self._classes])
+            known = np.array([self._frames[index].labels_class(name) for name in self._classes])
             cells = labelled[:, top // CELL : bottom // CELL, left // CELL : right // CELL]
             cells[:] = known[:, None, None]
             boxes.append(xyxy[kept] + (left, top, left, top))
@@ -117,8 +119,11 @@ class Mosaics:
             visible[:, [0, 2]] = tile_size[0] - visible[:, [2, 0]]
         return tile, visible, kept
 
-    def _load_uncached(self, index: int) -> tuple[Grey, float]:
-        return load_at_input_size(self._frames[index])
+    def _load(self, index: int) -> tuple[Grey, float]:
+        loaded = self._cache.get(index) or load_at_input_size(self._frames[index])
+        if len(self._cache) < self._cache_size:
+            self._cache[index] = loaded
+        return loaded
 
 
 def load_at_input_size(frame: Frame) -> tuple[Grey, float]:

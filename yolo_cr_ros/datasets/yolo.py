@@ -9,7 +9,7 @@ import yaml
 
 from yolo_cr_ros.datasets.frames import Box
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.thermal.images import list_images, read_image
+from yolo_cr_ros.thermal.images import image_size, list_images
 
 
 def read_yolo(
@@ -18,7 +18,7 @@ def read_yolo(
     """Each image's path and boxes, from the first of `splits` that `file` lists."""
     try:
         # BaseLoader keeps a class called "no" or "1.0" as the text that it is.
-        document = yaml.load(file.read_bytes(), yaml.BaseLoader)
+        document = yaml.load(file.read_bytes(), yaml.BaseLoader) or {}
         config = {key.lower(): value for key, value in document.items()}
         names = config["names"]
         if isinstance(names, str):
@@ -35,7 +35,7 @@ def read_yolo(
     for entry in listed if isinstance(listed, list) else [listed]:
         for path in _images(file, config, entry):
             try:
-                rows, columns = read_image(path).shape[:2]
+                rows, columns = image_size(path)
             except InputError:
                 problems["missing or corrupt images"] += 1
                 continue
@@ -67,6 +67,17 @@ def _lines(file: Path) -> list[str]:
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
 
 
+def _is_polygon(numbers: list[float]) -> bool:
+    return len(numbers) >= 6 and len(numbers) % 2 == 0
+
+
+def _polygon_bounds(corners: list[float]) -> list[float]:
+    (left, right), (top, bottom) = (
+        (min(axis), max(axis)) for axis in (corners[::2], corners[1::2])
+    )
+    return [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+
+
 def _boxes(file: Path, classes: dict[int, str], rows: int, columns: int) -> list[Box]:
     boxes = []
     for number, line in enumerate(_lines(file) if file.is_file() else [], 1):
@@ -75,7 +86,8 @@ def _boxes(file: Path, classes: dict[int, str], rows: int, columns: int) -> list
             continue
         where = f"{file}, line {number}"
         try:
-            index, x, y, width, height = map(float, fields)
+            index, *numbers = map(float, fields)
+            x, y, width, height = _polygon_bounds(numbers) if _is_polygon(numbers) else numbers
         except ValueError:
             raise InputError(
                 f"{where}: expected five numbers between spaces, 'class x y width height', "

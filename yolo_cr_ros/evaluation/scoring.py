@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
-from yolo_cr_ros.datasets.frames import Truth, fingerprint
+from yolo_cr_ros.datasets.frames import Truth, fingerprints
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
@@ -55,7 +56,8 @@ def score_detector(
         record = Record(shot.source, shot.stamp_ns, shot.image.shape[:2], shot.truth, found)
         evaluation.records.append(record)
         evaluation.published.append(replace(record, found=sure))
-        evaluation.frames_trained_on += fingerprint(shot.image) in checkpoint.trained_frames
+        marks = fingerprints(Path(shot.source).name, shot.image)
+        evaluation.frames_trained_on += bool(marks & checkpoint.trained_frames)
     evaluation.notes.append(source.summary(len(evaluation.records)))
     if evaluation.frames_trained_on:
         evaluation.notes.append(

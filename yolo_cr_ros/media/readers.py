@@ -72,11 +72,9 @@ class Video(Source):
 class Labelled(Source):
     """A data set played as a camera would send it, with a pause between sequences to end tracks."""
 
-    def __init__(
-        self, name: str, dataset: Dataset, raw: bool = False, rate: float = USUAL_RATE
-    ) -> None:
+    def __init__(self, dataset: Dataset, raw: bool = False, rate: float = USUAL_RATE) -> None:
         self._frames = [(frame, frame.raw_path if raw else frame.path) for frame in dataset.frames]
-        self._rate = rate
+        self._rate, name = rate, ", ".join(map(str, dataset.files))
         present = sum(path is not None for _, path in self._frames)
         if not present:
             raise InputError(f"{name} has no 16-bit originals in analyticsData/ or thermal_16_bit/")

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from yolo_cr_ros.datasets.frames import Truth
 from yolo_cr_ros.thermal.images import Image
@@ -34,6 +35,10 @@ class Source:
 
     def __iter__(self) -> Iterator[Shot]:
         raise NotImplementedError
+
+    def camera_info(self) -> dict[str, Any] | None:
+        """The fields of the camera's CameraInfo, where the source has one."""
+        return None
 
     def skip(self, reason: object) -> None:
         self.problems["frames skipped"] += 1

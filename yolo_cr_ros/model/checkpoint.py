@@ -1,6 +1,7 @@
 """A trained model as plain data, which loads without torch."""
 
 import hashlib
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,7 @@ class Checkpoint:
 
         confounders = None
         if shape.intervention == "causal":
-            beside = Path(dictionary).expanduser() if dictionary else dictionary_beside(path)
+            beside = Path(os.path.expanduser(dictionary)) if dictionary else dictionary_beside(path)
             confounders = Dictionary.load(beside, classes, shape.dictionary_width)
         elif dictionary:
             raise InputError(f"dictionary {dictionary} does not fit {path}, which has no CI")
@@ -84,7 +85,7 @@ class Checkpoint:
 def locate(source: str | Path) -> Path:
     if str(source) in SHAPES:
         return SHIPPED_FOLDER / f"{source}.safetensors"
-    return Path(source).expanduser()
+    return Path(os.path.expanduser(source))
 
 
 def dictionary_beside(checkpoint: Path) -> Path:

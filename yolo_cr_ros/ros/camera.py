@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from yolo_cr_ros.checkup import check_socket_buffers
 from yolo_cr_ros.errors import InputError, one_line
 from yolo_cr_ros.overlay import draw_overlay
 from yolo_cr_ros.ros import messages
@@ -23,7 +24,7 @@ from yolo_cr_ros.settings import MountSettings
 from yolo_cr_ros.stopwatch import Stopwatch
 from yolo_cr_ros.stream import Observation, Optics, Stream
 from yolo_cr_ros.tracking.ground import Lens, place_on_ground
-from yolo_cr_ros.vision_messages import stamp_ns
+from yolo_cr_ros.vision_messages import camera_info_beside, stamp_ns
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ _OUTPUTS = {
     "overlay/compressed": (CompressedImage, 1),
 }
 _SECONDS_BETWEEN_WARNINGS = 2.0
+_FITS_A_STOCK_SOCKET_BYTES = 400_000
 
 
 class Camera:
@@ -53,20 +55,22 @@ class Camera:
         self._images: MatchedSubscription | None = None
         self._infos: MatchedSubscription | None = None
         self._lens: Lens | None = None
-        self._lens_problem = ""
+        self._lens_problem, self._frame_bytes = "", 0
+        self._buffers = check_socket_buffers()
         self._warned: dict[str, float] = {}
 
     def listen(self, worker: Worker) -> None:
         def receive(message: Any) -> None:
             stopwatch = Stopwatch()
             self._monitor.arrived()
+            self._frame_bytes = len(message.data)
             self._monitor.dropped += worker.submit(self, lambda: self._process(message, stopwatch))
 
         self._monitor = Monitor()
-        offers = [
-            Offer(self._image_topic, Image),
-            Offer(f"{self._image_topic}/compressed", CompressedImage),
-        ]
+        offers = [Offer(self._image_topic, CompressedImage)]
+        if not self._image_topic.endswith("compressed"):
+            compressed = self._node.resolve_topic_name(f"{self._image_topic}/compressed")
+            offers = [Offer(self._image_topic, Image), Offer(compressed, CompressedImage)]
         self._images = MatchedSubscription(self._node, offers, receive)
 
     def stop_listening(self) -> None:
@@ -81,10 +85,7 @@ class Camera:
     def follow_publishers(self) -> None:
         if self._images and self.mount.camera_height and not self._infos:
             # Drivers publish camera_info beside their image.
-            topics = (
-                self._own("camera_info"),
-                f"{self._image_topic.rpartition('/')[0]}/camera_info",
-            )
+            topics = (self._own("camera_info"), camera_info_beside(self._image_topic))
             offers = [Offer(self._node.resolve_topic_name(topic), CameraInfo) for topic in topics]
             self._infos = MatchedSubscription(
                 self._node, offers, self._calibrate, take_latched=True
@@ -96,22 +97,27 @@ class Camera:
         verdict = (DiagnosticStatus.WARN, "inactive: activate the node to detect")
         if self._images:
             verdict = self._monitor.verdict(self._images.explain_silence)
-        if (
-            verdict[0] == DiagnosticStatus.OK
-            and self.mount.camera_height
-            and self._infos
-            and not self._lens
-        ):
-            verdict = (
-                DiagnosticStatus.WARN,
-                f"no 3D output: {self._lens_problem or self._infos.explain_silence()}",
-            )
+            if verdict[0] == DiagnosticStatus.OK and (
+                shortcoming := self._shortcoming(self._images)
+            ):
+                verdict = (DiagnosticStatus.WARN, shortcoming)
         return Report(
             self._name or "camera",
             self._image_topic,
             verdict,
             lambda: self._monitor.figures() | self._model.figures(),
         )
+
+    def _shortcoming(self, images: MatchedSubscription) -> str | None:
+        if (
+            self._buffers.fix
+            and not images.reliable
+            and self._frame_bytes > _FITS_A_STOCK_SOCKET_BYTES
+        ):
+            return f"{self._buffers.text}; to fix it: {self._buffers.fix}"
+        if self.mount.camera_height and self._infos and not self._lens:
+            return f"no 3D output: {self._lens_problem or self._infos.explain_silence()}"
+        return None
 
     def _process(self, message: Any, stopwatch: Stopwatch) -> None:
         """Runs on the worker's thread."""
@@ -182,4 +188,4 @@ class Camera:
 
     @property
     def _image_topic(self) -> str:
-        return self._node.resolve_topic_name(self._own("image")).removesuffix("/compressed")
+        return self._node.resolve_topic_name(self._own("image"))

@@ -34,7 +34,13 @@ def _spin(stop: threading.Event) -> None:
         node.start()
         executor.add_node(node)
         while not stop.is_set():
-            executor.spin_once()  # the node's timer wakes this
+            try:
+                executor.spin_once()  # the node's timer wakes this
+            except RuntimeError as error:
+                # Up to Jazzy, rclpy raises when asked for a lifecycle step that does not apply.
+                if "transition" not in str(error).lower():
+                    raise
+                node.get_logger().warning(f"lifecycle request refused: {error}")
     finally:
         node.release()
         node.destroy_node()

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from cv_bridge import CvBridge
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import (
@@ -27,6 +28,7 @@ from yolo_cr_ros.thermal.encodings import image_to_fields, message_to_image
 from yolo_cr_ros.tracking.ground import Placement
 from yolo_cr_ros.vision_messages import fill_detection
 
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _BRIDGE = CvBridge()
 _UNKNOWN_ANGLE_VARIANCE = math.pi**2
 

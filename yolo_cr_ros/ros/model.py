@@ -7,7 +7,6 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 from vision_msgs.msg import LabelInfo, VisionClass, VisionInfo
 
@@ -15,12 +14,11 @@ from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import one_line
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.ros.diagnostics import Report
+from yolo_cr_ros.ros.messages import LATCHED
 from yolo_cr_ros.selection import Selector
 from yolo_cr_ros.settings import ModelSettings, SelectionSettings
 
 log = logging.getLogger(__name__)
-
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class SharedModel:
@@ -30,8 +28,8 @@ class SharedModel:
         self._node, self._version, self._failure = node, 0, ""
         self._loader = ThreadPoolExecutor(1)
         self._loading: tuple[ModelSettings, Future[Detector]] | None = None
-        self._label_info = node.create_publisher(LabelInfo, "label_info", _LATCHED)
-        self._vision_info = node.create_publisher(VisionInfo, "vision_info", _LATCHED)
+        self._label_info = node.create_publisher(LabelInfo, "label_info", LATCHED)
+        self._vision_info = node.create_publisher(VisionInfo, "vision_info", LATCHED)
         self._announce()
 
     def select(self, selection: SelectionSettings) -> None:

@@ -9,7 +9,6 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from yolo_cr_ros.checkup import check_socket_buffers
 from yolo_cr_ros.errors import InputError, one_line
 from yolo_cr_ros.ros.camera import Camera
 from yolo_cr_ros.ros.diagnostics import Diagnostics, Report
@@ -70,8 +69,6 @@ class DetectorNode(LifecycleNode):
             self._failure = one_line(error)
             self.release()
             return FAILURE
-        if (buffers := check_socket_buffers()).fix:
-            log.warning("%s; to fix it: %s", buffers.text, buffers.fix)
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -107,9 +104,9 @@ class DetectorNode(LifecycleNode):
                 self._model.begin_swap(new.model, new.selection)
             elif self._model and new.selection != self._configuration.selection:
                 self._model.select(new.selection)
-        except (InputError, OSError) as error:
+        except Exception as error:  # no request may end a running node
             log.warning("parameter change rejected: %s", error)
-            return SetParametersResult(successful=False, reason=str(error))
+            return SetParametersResult(successful=False, reason=one_line(error))
         for name, camera in self._cameras.items():
             camera.stream.optics, camera.mount = optics[name], new.cameras[name][1]
         self._configuration = new

@@ -12,14 +12,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from rclpy.utilities import remove_ros_args
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.media.readers import USUAL_RATE, open_source
 from yolo_cr_ros.media.source import Shot, Source
-from yolo_cr_ros.ros.messages import to_image
+from yolo_cr_ros.ros.messages import LATCHED, to_image
 from yolo_cr_ros.ros.process import run_process, send_logs_to_ros
 
 log = logging.getLogger("yolo_cr_ros.player")  # under -m, __name__ is not ours
@@ -47,6 +47,10 @@ class Player:
 
     def play(self, source: Source, lock_step: bool) -> Iterator[Shot]:
         """Yields each frame once it is sent or, in lock step, answered."""
+        if fields := source.camera_info():
+            self._node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
+                CameraInfo(**fields)
+            )
         if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
             raise InputError(f"no detector subscribes to {self._images.topic_name}")
         self.spin_until(lambda: False, _SETTLE_SECONDS)

@@ -57,8 +57,8 @@ class MatchedSubscription:
         self.match()
 
     @property
-    def topic(self) -> str:
-        return self._wanted.topic
+    def reliable(self) -> bool:
+        return self._wanted.reliable
 
     def match(self) -> None:
         self._wanted = wanted = self._best_offer()

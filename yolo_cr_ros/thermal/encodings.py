@@ -33,7 +33,7 @@ def _reshaped(message: Any) -> Grey:
 def message_to_image(message: Any, byte_rows: Callable[[Any], Grey] = _reshaped) -> Image:
     """Decode an Image or CompressedImage. `byte_rows` views its data as (height, step) bytes.
 
-    RGB is not reordered: only the green channel is used.
+    RGB is not reordered: nothing downstream tells red from blue.
     """
     if hasattr(message, "format"):
         return decode_image(bytes(message.data))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ _UNREADABLE = "the image is truncated, corrupt or of an unknown format"
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 
 
+# Pillow only reads headers here, and what it would warn of becomes an InputError.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
 def check_size(rows: int, columns: int) -> None:
     if rows < 1 or columns < 1:
         raise InputError(f"the frame is empty ({columns}x{rows})")
@@ -37,15 +42,19 @@ def read_image(path: Path) -> Image:
         raise InputError(f"{path}: {error}") from None
 
 
-def decode_image(data: bytes) -> Image:
-    """The header is read first, since a small file can unpack to gigabytes."""
+def image_size(file: Path | io.BytesIO) -> tuple[int, int]:
+    """Rows and columns, from the header alone."""
     try:
-        columns, rows = PIL.Image.open(io.BytesIO(data)).size
+        with PIL.Image.open(file) as header:
+            return header.height, header.width
     except PIL.Image.DecompressionBombError:
         raise InputError(f"the frame is over the limit of {MAX_SIDE} pixels a side") from None
     except (OSError, ValueError):
         raise InputError(_UNREADABLE) from None
-    check_size(rows, columns)
+
+
+def decode_image(data: bytes) -> Image:
+    check_size(*image_size(io.BytesIO(data)))  # a small file can unpack to gigabytes
     # OpenCV 4.5 fills the lost part of a cut-off JPEG with grey, and reports success.
     cut_off = data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN)
     image = None if cut_off else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)

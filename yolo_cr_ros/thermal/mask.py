@@ -1,5 +1,6 @@
 """The part of the picture that shows the vehicle itself."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,7 @@ class Mask:
     """An image of any size, stretched over the frame. Its dark pixels are masked."""
 
     def __init__(self, path: str) -> None:
-        image = np.atleast_3d(read_image(Path(path).expanduser()))[..., :3].max(2)
+        image = np.atleast_3d(read_image(Path(os.path.expanduser(path))))[..., :3].max(2)
         masked = image <= image.max() / 2
         if masked.all():
             raise InputError(f"mask {path} is black all over, which would hide every detection")

@@ -31,9 +31,12 @@ def single_channel(frame: Image) -> Image:
     blue, green, red = frame[::4, ::4, :3].astype(np.float32).transpose(2, 0, 1)
     full_scale = 255 if frame.dtype == np.uint8 else np.abs(green).max()
     spread = np.maximum(np.abs(blue - green), np.abs(red - green))
-    if np.mean(spread > _COLOURED_SPREAD * full_scale) > _COLOURED_SHARE:
+    coloured = np.mean(spread > _COLOURED_SPREAD * full_scale)
+    if coloured > _COLOURED_SHARE:
         raise InputError(
             "the frame is in colour: a false-colour palette hides the temperatures, "
             "so set the camera to white hot or to raw output"
         )
+    if coloured:  # cameras colour the hottest pixels, so those must come out bright
+        return np.maximum(np.maximum(frame[..., 0], frame[..., 1]), frame[..., 2])
     return cv2.extractChannel(frame, 1) if frame.dtype == np.uint8 else frame[..., 1]

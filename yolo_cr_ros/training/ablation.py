@@ -14,7 +14,10 @@ from yolo_cr_ros.evaluation.records import LOWEST_SCORE, Record
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.thermal.images import read_image
 from yolo_cr_ros.thermal.rendering import to_grey
-from yolo_cr_ros.training.run import RESULT_NAME, Plan, Run
+from yolo_cr_ros.training.folder import RESULT_NAME
+from yolo_cr_ros.training.hardware import Hardware
+from yolo_cr_ros.training.preparation import readable_part
+from yolo_cr_ros.training.run import Plan, Run, identity
 
 Table = dict[str, dict[str, float]]
 
@@ -36,15 +39,16 @@ def ablate(
     training: Dataset, validation: Dataset, plan: Plan, folder: Path, workers: int | None
 ) -> Table:
     """Finished variants are kept, so an interrupted ablation goes on where it stopped."""
-    table = {}
+    table, hardware, validation = {}, Hardware.claim(), readable_part(validation)[0]
     for name, variant in variants(plan).items():
         result = folder / name / RESULT_NAME
-        if not result.exists():
+        if not hardware.from_first(result.exists()):
             Run(training, variant, result.parent).complete(workers)
-        checkpoint = Checkpoint.load(result)
-        if (checkpoint.training["step"], checkpoint.shape) != (plan.steps, variant.shape):
-            raise InputError(f"{result} has other steps or another shape; choose another --out")
-        table[name] = _scores_under_shifts(checkpoint, validation)
+        if hardware.rank == 0:
+            checkpoint = Checkpoint.load(result)
+            if checkpoint.training["identity"] != identity(training, variant):
+                raise InputError(f"{result} had other data or settings; choose another --out")
+            table[name] = _scores_under_shifts(checkpoint, validation)
     return table
 
 

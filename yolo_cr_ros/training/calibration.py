@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 _LOWEST_SCORE = 0.03
 _PRIOR_STRENGTH = 3.0  # pulls a class with few boxes towards the fit over all classes
 _LEARNED_F1, _LEARNED_HITS = 0.2, 3
+# With fewer held-out boxes than this, a class that is common in training is trusted too.
+_BOXES_TO_JUDGE, _COMMON_SHARE, _COMMON_BOXES = 10, 0.05, 1000
 _THRESHOLD_LIMITS = (0.25, 0.5)
 
 
@@ -30,13 +32,15 @@ def calibrate(checkpoint: Checkpoint, held_out: list[Frame]) -> Checkpoint:
     for frame in held_out:
         image = read_image(frame.path)
         found = detector(image)
-        found = found.where(np.array([label in frame.labelled for label in found.labels], bool))
+        found = found.where(np.array([frame.labels_class(label) for label in found.labels], bool))
         records.append(Record(frame.path.name, None, image.shape, frame.truth, found))
     outcomes = outcomes_by_class(records, list(checkpoint.classes))
-    return replace(checkpoint, calibration=fit_calibration(outcomes))
+    return replace(checkpoint, calibration=fit_calibration(outcomes, checkpoint.training["boxes"]))
 
 
-def fit_calibration(outcomes: dict[str, Outcomes]) -> dict[str, ClassCalibration]:
+def fit_calibration(
+    outcomes: dict[str, Outcomes], trained_boxes: dict[str, int]
+) -> dict[str, ClassCalibration]:
     scores = np.concatenate([outcome.scores for outcome in outcomes.values()])
     hits = np.concatenate([outcome.hits for outcome in outcomes.values()])
     pooled = _platt(scores, hits, prior=np.array([1.0, 0.0]))
@@ -47,10 +51,16 @@ def fit_calibration(outcomes: dict[str, Outcomes]) -> dict[str, ClassCalibration
         # For true probabilities, the threshold that gives the best F1 is half that F1.
         threshold = round(float(np.clip(best_f1 / 2, *_THRESHOLD_LIMITS)), 2)
         learned = bool(best_f1 >= _LEARNED_F1 and outcome.hits.sum() >= _LEARNED_HITS)
+        if outcome.boxes < _BOXES_TO_JUDGE:
+            learned |= trained_boxes[name] >= min(
+                _COMMON_SHARE * sum(trained_boxes.values()), _COMMON_BOXES
+            )
         calibration[name] = ClassCalibration(slope, offset, threshold, learned)
     if not any(entry.learned for entry in calibration.values()):
         log.warning("no class is found reliably on the held-out frames: train longer, or on more")
         return {}
+    if unlearned := [name for name, entry in calibration.items() if not entry.learned]:
+        log.warning("not learned, so reported only if named in `classes`: %s", ", ".join(unlearned))
     return calibration
 
 

@@ -31,6 +31,10 @@ class ClassMeans(nn.Module):
         self.sums.mul_(self._memory).index_add_(0, classes, features)
         self.counts.mul_(self._memory).index_add_(0, classes, features.new_ones(len(classes)))
 
+    def update(self, entries: Tensor) -> None:
+        """Overwrite the entries of the classes that have been seen."""
+        entries.copy_(self.entries().where(self.counts[:, None] > 0, entries))
+
     def entries(self) -> Tensor:
         """Centred, and scaled to undo equation 4's 1/n. A class without examples is zero."""
         classes, width = self.sums.shape

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import distributed
@@ -39,13 +40,12 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
-    def agree_on(self, value: float) -> float:
-        """The first process's value."""
-        if self.processes == 1:
-            return value
-        shared = torch.tensor(value, dtype=torch.float64, device=self.device)
-        distributed.broadcast(shared, 0)
-        return shared.item()
+    def from_first(self, value: Any) -> Any:
+        """The first process's value, which the others wait for. Machines share no files."""
+        shared = [value]
+        if self.processes > 1:
+            distributed.broadcast_object_list(shared, 0)
+        return shared[0]
 
 
 def _keep_freed_memory() -> None:

@@ -70,7 +70,7 @@ class Learner:
             if self._means:
                 pooled = pool_boxes(outputs.fine_features, STRIDES[0], batch.canvases, batch.xyxy)
                 self._means.add(pooled, batch.classes)
-                dictionary_entries(self.network).copy_(self._means.entries())
+                self._means.update(dictionary_entries(self.network))
         return {name: term.item() for name, term in terms.items()}
 
     def state(self) -> Arrays:
@@ -85,7 +85,7 @@ class Learner:
         tensors = {name: torch.tensor(array) for name, array in arrays.items()}
         self._stateful.load_state_dict({k: v for k, v in tensors.items() if "/" not in k})
         if self._means:
-            dictionary_entries(self.network).copy_(self._means.entries())
+            self._means.update(dictionary_entries(self.network))
         states = [optimiser.state_dict() for optimiser in self._optimisers]
         for name, tensor in tensors.items():
             if "/" in name:

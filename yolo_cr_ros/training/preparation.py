@@ -4,7 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from yolo_cr_ros.datasets.frames import Dataset, Frame, fingerprint
+from yolo_cr_ros.datasets.frames import Dataset, Frame, fingerprints
 from yolo_cr_ros.datasets.mosaic import frame_novelty
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.thermal.images import read_image
@@ -21,8 +21,9 @@ class TrainingData:
     fingerprints: frozenset[str]
 
 
-def prepare(dataset: Dataset, held_out_share: float) -> TrainingData:
-    readable, fingerprints = Dataset(problems=dataset.problems.copy()), set()
+def readable_part(dataset: Dataset) -> tuple[Dataset, frozenset[str]]:
+    """The frames whose images can be used, and their fingerprints."""
+    readable, marks = Dataset([], dataset.problems.copy(), dataset.files), set()
     for frame in dataset.frames:
         try:
             image = read_image(frame.path)
@@ -32,9 +33,13 @@ def prepare(dataset: Dataset, held_out_share: float) -> TrainingData:
             readable.problems["corrupt images"] += 1
         else:
             readable.frames.append(frame)
-            fingerprints.add(fingerprint(image))
-    log.info("training data: %s", readable.summary())
+            marks |= fingerprints(frame.path.name, image)
+    log.info("%s: %s", ", ".join(map(str, dataset.files)), readable.summary())
+    return readable, frozenset(marks)
 
+
+def prepare(dataset: Dataset, held_out_share: float) -> TrainingData:
+    readable, marks = readable_part(dataset)
     held_out = _ends_of_sequences(readable.frames, held_out_share)
     set_aside = set(held_out)
     frames = [frame for frame in readable.frames if frame not in set_aside]
@@ -42,7 +47,7 @@ def prepare(dataset: Dataset, held_out_share: float) -> TrainingData:
     if not counts:
         raise InputError("the training data has no readable frame with a box")
     classes = tuple(name for name, _ in counts.most_common())
-    return TrainingData(frames, held_out, classes, frozenset(fingerprints))
+    return TrainingData(frames, held_out, classes, marks)
 
 
 def _ends_of_sequences(frames: list[Frame], share: float) -> list[Frame]:

@@ -1,5 +1,6 @@
 """One training run: from a data set to a calibrated checkpoint in a folder, resumably."""
 
+import hashlib
 import logging
 import math
 import time
@@ -15,7 +16,6 @@ from tqdm import tqdm
 from yolo_cr_ros.datasets.frames import Dataset
 from yolo_cr_ros.datasets.mosaic import Mosaics
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model import storage
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.dictionary import Dictionary
 from yolo_cr_ros.model.growing import inherit
@@ -24,6 +24,7 @@ from yolo_cr_ros.model.network import Network
 from yolo_cr_ros.model.shape import Shape
 from yolo_cr_ros.training.batches import Batches
 from yolo_cr_ros.training.calibration import calibrate
+from yolo_cr_ros.training.folder import RunFolder
 from yolo_cr_ros.training.hardware import Hardware
 from yolo_cr_ros.training.learner import Learner
 from yolo_cr_ros.training.preparation import prepare
@@ -31,11 +32,6 @@ from yolo_cr_ros.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
-RESULT_NAME, LATEST_NAME, STATE_NAME = (
-    "model.safetensors",
-    "latest.safetensors",
-    "state.safetensors",
-)
 _SECONDS_BETWEEN_SAVES = 60
 _LOG_ROWS = 100
 _GPU_LOADER_WORKERS = 8
@@ -60,44 +56,57 @@ class Position:
     log: list[dict[str, float]] = field(default_factory=list)
 
 
+def identity(dataset: Dataset, plan: Plan) -> str:
+    """Equal for two runs only if one may go on from the other."""
+    state = hashlib.sha256(repr(plan).encode())
+    for frame in dataset.frames:
+        state.update(
+            repr((frame.path.name, frame.truth.labels)).encode() + frame.truth.xyxy.tobytes()
+        )
+    return state.hexdigest()[:16]
+
+
 class Run:
     def __init__(self, dataset: Dataset, plan: Plan, folder: Path) -> None:
-        if (folder / RESULT_NAME).exists():
-            raise InputError(f"{folder} holds a finished run; choose another --out")
-        self._plan, self._folder, self._hardware = plan, folder, Hardware.claim()
+        self._plan, self._folder, self._hardware = plan, RunFolder(folder), Hardware.claim()
         if plan.recipe.batch % self._hardware.processes:
             raise InputError(
                 f"--batch must be a multiple of the {self._hardware.processes} processes"
             )
         self._parent = Checkpoint.load(plan.start_from) if plan.start_from else None
-        self._data = prepare(dataset, plan.held_out_share)
+        self._data, self._identity = prepare(dataset, plan.held_out_share), identity(dataset, plan)
         epochs_in_steps = math.ceil(plan.recipe.epochs * len(self._data.frames) / plan.recipe.batch)
         self._steps = plan.steps or (math.inf if plan.minutes else epochs_in_steps)
         self._position = Position()
         torch.manual_seed(plan.seed)
-        self._extractor = "detector"
-        learn_dictionary = plan.shape.intervention == "causal" and not plan.dictionary
-        self._learner = Learner(self._new_network(), plan.recipe, self._hardware, learn_dictionary)
-        if (folder / STATE_NAME).exists():
-            self._resume()
+        inherited = self._parent and self._parent.dictionary
+        self._extractor = inherited.extractor if inherited else "detector"
+        network = self._new_network()
+        own_features = self._extractor == "detector" and not plan.dictionary
+        learn_dictionary = plan.shape.intervention == "causal" and own_features
+        self._learner = Learner(network, plan.recipe, self._hardware, learn_dictionary)
 
     def complete(self, workers: int | None = None) -> Path:
         """Train to the end of the plan, and return the checkpoint's path."""
-        on_gpu = self._hardware.device.type == "cuda"
-        self._train(_GPU_LOADER_WORKERS * on_gpu if workers is None else workers)
-        result = self._folder / RESULT_NAME
-        if self._hardware.rank == 0:
-            calibrate(self._checkpoint(), self._data.held_out).save(result)
-            for leftover in (STATE_NAME, LATEST_NAME, "latest.dictionary.safetensors"):
-                (self._folder / leftover).unlink(missing_ok=True)
-        return result
+        first, on_gpu = self._hardware.rank == 0, self._hardware.device.type == "cuda"
+        try:
+            if state := self._hardware.from_first(first and self._folder.claim(self._identity)):
+                self._learner.restore(state[0])
+                self._position = Position(**state[1]["position"])
+                log.info("resuming at step %d", self._position.step)
+            self._train(_GPU_LOADER_WORKERS * on_gpu if workers is None else workers)
+            if first:
+                self._folder.finish(calibrate(self._checkpoint(), self._data.held_out))
+        finally:
+            self._folder.release()
+        return self._hardware.from_first(self._folder.result)
 
     def _new_network(self) -> Network:
         plan, classes = self._plan, self._data.classes
         network = Network(plan.shape, len(classes))
         if self._parent:
             inherit(network, classes, build_network(self._parent), self._parent.classes)
-        if plan.dictionary:
+        if plan.dictionary and plan.shape.intervention == "causal":
             fixed = Dictionary.load(Path(plan.dictionary), classes, plan.shape.dictionary_width)
             dictionary_entries(network).copy_(torch.from_numpy(fixed.entries))
             self._extractor = fixed.extractor
@@ -105,13 +114,13 @@ class Run:
 
     def _progress(self) -> float:
         by_time = self._position.seconds / 60 / (self._plan.minutes or math.inf)
-        return self._hardware.agree_on(min(max(self._position.step / self._steps, by_time), 1))
+        return self._hardware.from_first(min(max(self._position.step / self._steps, by_time), 1))
 
     def _train(self, workers: int) -> None:
         recipe, hardware, position = self._plan.recipe, self._hardware, self._position
         mosaics = Mosaics(
             self._data.frames, self._data.classes,
-            recipe.canvas, recipe.grids, recipe.object_share, recipe.scg_share,
+            recipe.canvas, recipe.grids, recipe.object_share, recipe.scg_share, workers,
         )  # fmt: skip
         batches = Batches(
             mosaics, self._plan.seed, range(hardware.rank, recipe.batch, hardware.processes)
@@ -149,27 +158,10 @@ class Run:
                     self._save()
                     saved = now
 
-    def _identity(self) -> str:
-        return repr((self._plan, self._data.classes, len(self._data.frames)))
-
     def _save(self) -> None:
         if self._hardware.rank == 0:
-            fields = {"identity": self._identity(), "position": asdict(self._position)}
-            storage.write(
-                self._folder / STATE_NAME, "training state", self._learner.state(), fields
-            )
-            self._checkpoint().save(self._folder / LATEST_NAME)
-
-    def _resume(self) -> None:
-        arrays, fields = storage.read(self._folder / STATE_NAME, "training state")
-        if fields["identity"] != self._identity():
-            raise InputError(
-                f"{self._folder} holds an unfinished run with other data or settings: "
-                "repeat its command to resume it, or choose another --out"
-            )
-        self._learner.restore(arrays)
-        self._position = Position(**fields["position"])
-        log.info("resuming at step %d", self._position.step)
+            fields = {"identity": self._identity, "position": asdict(self._position)}
+            self._folder.save((self._learner.state(), fields), self._checkpoint())
 
     def _checkpoint(self) -> Checkpoint:
         plan, data, parent = self._plan, self._data, self._parent
@@ -179,6 +171,7 @@ class Run:
             dictionary = Dictionary(data.classes, entries, self._extractor)
         training: dict[str, Any] = {
             "recipe": asdict(plan.recipe),
+            "identity": self._identity,
             "seed": plan.seed,
             "frames": len(data.frames),
             "held_out_frames": len(data.held_out),
