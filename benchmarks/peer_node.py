@@ -3,13 +3,14 @@
 import cv2
 import rclpy
 from cv_bridge import CvBridge
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from ultralytics import YOLO
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 
 def main() -> None:
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, bridge = rclpy.create_node("peer"), CvBridge()
     model = YOLO(node.declare_parameter("model", "").value)
     publisher = node.create_publisher(Detection2DArray, "detections", 10)

@@ -31,9 +31,11 @@ class StageTimes:
 
     def percentiles_ms(self) -> dict[str, dict[str, float]]:
         frames = list(self._frames)
-        stages = max(frames, key=len, default={})
+        if not frames:
+            return {}
+        stages = max(frames, key=len)
         seconds = [[frame.get(stage, 0.0) for stage in stages] for frame in frames]
-        table = np.percentile(seconds, _PERCENTILES, axis=0).T * 1000 if frames else []
+        table = np.percentile(seconds, _PERCENTILES, axis=0).T * 1000
         return {
             stage: {f"p{rank}": float(ms) for rank, ms in zip(_PERCENTILES, row, strict=True)}
             for stage, row in zip(stages, table, strict=True)

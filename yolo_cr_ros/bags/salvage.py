@@ -60,7 +60,8 @@ def unpack(compression: bytes, data: bytes) -> bytes:
 
 def unpack_file(packed: Path, target: Path) -> None:
     with zstd.open(packed) as source, target.open("wb") as sink, suppress(EOFError, zstd.ZstdError):
-        shutil.copyfileobj(source, sink)
+        while block := source.read1(1 << 20):  # read() would drop what precedes a cut
+            sink.write(block)
 
 
 def salvage_mcap(path: Path) -> Iterator[Raw]:

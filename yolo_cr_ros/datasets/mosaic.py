@@ -69,7 +69,7 @@ class Mosaics:
         grey = np.empty(self._size, np.uint8)
         labelled = np.empty((len(self._classes), rows // CELL, columns // CELL), bool)
         boxes, classes = [], []
-        down, across = self._grids[rng.integers(len(self._grids))]
+        down, across = self._grids[int(rng.integers(len(self._grids)))]
         for (top, bottom), (left, right) in product(_cuts(rows, down), _cuts(columns, across)):
             index, focus = self._choose(rng)
             tile, xyxy, kept = self._crop(index, focus, (right - left, bottom - top), rng)

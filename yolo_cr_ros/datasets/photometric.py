@@ -15,7 +15,7 @@ def add_noise(grey: Grey, sigma: float, rng: np.random.Generator) -> Grey:
 
 
 def add_stripes(grey: Grey, sigma: float, rng: np.random.Generator) -> Grey:
-    return _offset(grey, rng.standard_normal(grey.shape[1], np.float32) * sigma)
+    return _offset(grey, rng.standard_normal((1, grey.shape[1]), np.float32) * sigma)
 
 
 def blur(grey: Grey, sigma: float) -> Grey:

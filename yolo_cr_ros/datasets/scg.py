@@ -5,6 +5,7 @@ middle ones, which carry shape.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ def frequency_mask(rows: int, columns: int) -> NDArray[np.float32]:
     low, high = max(int(0.005 * side), 1), int(0.7 * side)
     radius = np.maximum(*np.ogrid[:rows, :columns])
     bands = [radius <= low, radius <= high, radius <= side]
-    values = [1 - 0.95 * radius / low, 0.01, 0.3 * (radius - high) / (side - high)]
+    values: list[Any] = [1 - 0.95 * radius / low, 0.01, 0.3 * (radius - high) / (side - high)]
     return np.select(bands, values, 0.5).astype(np.float32)
 
 

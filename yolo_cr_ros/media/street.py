@@ -73,7 +73,8 @@ class _Pen:
         cv2.polylines(self._canvas, [self._fine(*points)], False, (warmth,), thickness, cv2.LINE_AA)
 
     def box(self, half_width: float, height: float) -> tuple[float, float, float, float]:
-        return tuple(self.pixels((-half_width, height), (half_width, 0)).ravel().tolist())
+        left, top, right, bottom = self.pixels((-half_width, height), (half_width, 0)).flat
+        return float(left), float(top), float(right), float(bottom)
 
     def _fine(self, *points: tuple[float, float]) -> NDArray[np.int32]:
         return np.rint(self.pixels(*points) * _OVERSAMPLE).astype(np.int32)

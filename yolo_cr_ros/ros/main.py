@@ -13,11 +13,13 @@ def main() -> int:
 
 def _spin(stop: threading.Event) -> None:
     # Imported here, so that Ctrl-C during the slow imports is already handled.
+    import cv2
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.utilities import remove_ros_args
 
     from yolo_cr_ros.ros.node import DetectorNode
 
+    cv2.setNumThreads(0)  # its pool would compete with the network's, and ignore `threads`
     parser = argparse.ArgumentParser("detector_node")
     parser.add_argument(
         "--set",

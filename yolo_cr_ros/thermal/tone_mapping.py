@@ -73,12 +73,12 @@ def _tone_curve(knots: NDArray[np.float64], noise: float) -> tuple[NDArray[np.fl
     steps = steps.clip(max=_WIDEST_STEP * rising[len(rising) // 2])
     rises = steps**_LINEARITY
     rises *= _OUTPUT_SPAN / rises.sum()
-    gain = _DETAIL_GAIN * _OUTPUT_SPAN / steps.sum()
+    gain = _DETAIL_GAIN * _OUTPUT_SPAN / float(steps.sum())
     if noise:
         limit = _NOISE_IN_GREY_LEVELS / noise
         rises, gain = np.minimum(rises, limit * steps), min(gain, limit)
     levels = np.concatenate([[0], rises.cumsum()])
-    return levels + 128 - levels[-1] / 2, float(gain)
+    return levels + 128 - levels[-1] / 2, gain
 
 
 def _noise(values: NDArray[np.float32], step: int) -> float:
