@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from yolo_cr_ros.ros.monitor import Verdict
+from yolo_cr_ros.ros.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._verdicts: list[Verdict] = []
         self._published = 0.0
-        self._logged: dict[str, float] = {}
+        self._reminders = Throttle(_REMINDER_SECONDS)
 
     def update(self, reports: list[Report]) -> None:
         now, verdicts = time.monotonic(), [report.verdict for report in reports]
@@ -40,20 +41,10 @@ class Diagnostics:
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
 
-        self._logged = {
-            text: at for text, at in self._logged.items() if now - at < _REMINDER_SECONDS
-        }
         for report in reports:
-            text = f"{report.name}: {report.verdict[1]}"
-            if report.verdict[0] != DiagnosticStatus.OK and text not in self._logged:
-                self._logged[text] = now
-                log.log(
-                    logging.ERROR
-                    if report.verdict[0] == DiagnosticStatus.ERROR
-                    else logging.WARNING,
-                    "%s",
-                    text,
-                )
+            level, text = report.verdict[0], f"{report.name}: {report.verdict[1]}"
+            if level != DiagnosticStatus.OK and self._reminders.allows(text):
+                (log.error if level == DiagnosticStatus.ERROR else log.warning)("%s", text)
 
     def _status(self, report: Report) -> DiagnosticStatus:
         return DiagnosticStatus(

@@ -4,9 +4,11 @@ import hashlib
 import logging
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -22,7 +24,7 @@ from yolo_cr_ros.model.growing import inherit
 from yolo_cr_ros.model.loading import build_network, dictionary_entries, weights_of
 from yolo_cr_ros.model.network import Network
 from yolo_cr_ros.model.shape import Shape
-from yolo_cr_ros.training.batches import Batches
+from yolo_cr_ros.training.batches import Batch, Batches
 from yolo_cr_ros.training.calibration import calibrate
 from yolo_cr_ros.training.folder import RunFolder
 from yolo_cr_ros.training.hardware import Hardware
@@ -35,6 +37,11 @@ log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_SAVES = 60
 _LOG_ROWS = 100
 _GPU_LOADER_WORKERS = 8
+_BAR_STYLE: dict[str, Any] = {
+    "bar_format": "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
+    "mininterval": 1,
+    "smoothing": 0.05,
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,10 @@ class Position:
     step: int = 0
     seconds: float = 0.0
     log: list[dict[str, float]] = field(default_factory=list)
+
+    def log_mean_of(self, losses: list[dict[str, float]]) -> None:
+        means = {term: round(fmean(each[term] for each in losses), 4) for term in losses[0]}
+        self.log.append({"step": self.step, **means})
 
 
 def identity(dataset: Dataset, plan: Plan) -> str:
@@ -117,46 +128,44 @@ class Run:
         return self._hardware.from_first(min(max(self._position.step / self._steps, by_time), 1))
 
     def _train(self, workers: int) -> None:
-        recipe, hardware, position = self._plan.recipe, self._hardware, self._position
-        mosaics = Mosaics(
-            self._data.frames, self._data.classes,
-            recipe.canvas, recipe.grids, recipe.object_share, recipe.scg_share, workers,
-        )  # fmt: skip
-        batches = Batches(
-            mosaics, self._plan.seed, range(hardware.rank, recipe.batch, hardware.processes)
-        )
-        loader = DataLoader(batches, None, sampler=range(position.step, 2**31), num_workers=workers)
-        progress, recent = self._progress(), defaultdict(list)
-        bar_format = "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        with tqdm(
-            total=1,
-            initial=progress,
-            bar_format=bar_format,
-            disable=hardware.rank > 0,
-            mininterval=1,
-            smoothing=0.05,
-        ) as bar:
+        position, progress, quiet = self._position, self._progress(), self._hardware.rank > 0
+        recent: list[dict[str, float]] = []
+        with tqdm(total=1, initial=progress, disable=quiet, **_BAR_STYLE) as bar:
             saved = ticked = time.monotonic()
-            for batch in loader:
+            for batch in self._loader(workers):
                 if progress >= 1:
                     break
-                terms = self._learner.learn(batch, position.step, progress)
+                recent.append(self._learner.learn(batch, position.step, progress))
                 now = time.monotonic()
-                position.step, position.seconds = position.step + 1, position.seconds + now - ticked
+                position.step += 1
+                position.seconds += now - ticked
                 ticked, progress = now, self._progress()
-                for name, value in terms.items():
-                    recent[name].append(value)
-                if progress * _LOG_ROWS >= len(position.log) + 1:
-                    means = {name: round(sum(v) / len(v), 4) for name, v in recent.items()}
-                    position.log.append({"step": position.step, **means})
-                    recent.clear()
-                bar.set_postfix(
-                    step=position.step, loss=f"{sum(terms.values()):.2f}", refresh=False
+                bar.set_postfix_str(
+                    f"step {position.step}, loss {sum(recent[-1].values()):.2f}", False
                 )
                 bar.update(progress - bar.n)
+                if progress * _LOG_ROWS >= len(position.log) + 1:
+                    position.log_mean_of(recent)
+                    recent.clear()
                 if now - saved > _SECONDS_BETWEEN_SAVES or progress >= 1:
                     self._save()
                     saved = now
+
+    def _loader(self, workers: int) -> Iterable[Batch]:
+        recipe, hardware, data = self._plan.recipe, self._hardware, self._data
+        mosaics = Mosaics(
+            data.frames,
+            data.classes,
+            recipe.canvas,
+            recipe.grids,
+            recipe.object_share,
+            recipe.scg_share,
+            workers,
+        )
+        slots = range(hardware.rank, recipe.batch, hardware.processes)
+        steps = range(self._position.step, 2**31)
+        batches = Batches(mosaics, self._plan.seed, slots)
+        return DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
 
     def _save(self) -> None:
         if self._hardware.rank == 0:
