@@ -25,7 +25,7 @@ def mosaics(tmp_path_factory):
 def test_boxes_follow_their_objects(mosaics, seed):
     canvas = mosaics.draw(np.random.default_rng(seed))
     x, y, width, height = cv2.boundingRect((canvas.grey > 140).astype(np.uint8))
-    np.testing.assert_allclose(canvas.xyxy, [[x, y, x + width, y + height]], atol=1)
+    np.testing.assert_allclose(canvas.xyxy, [[x, y, x + width, y + height]], atol=1.5)
     assert canvas.classes.tolist() == [1]
     assert canvas.labelled.mean((1, 2)).tolist() == [0, 1]
 

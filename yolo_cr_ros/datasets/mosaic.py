@@ -17,6 +17,8 @@ from yolo_cr_ros.thermal.images import Grey, read_image, resize
 from yolo_cr_ros.thermal.rendering import to_grey
 
 CELL = STRIDES[-1]
+# Near objects matter most and are rare, so some tiles are filled with one enlarged object.
+_CLOSE_UP_ODDS_A_ROW, _CLOSE_UP_LEAST_ROWS, _CLOSE_UP_MOST_SCALE = 1 / 900, 40, 4.0
 _CACHED_FRAMES = 1400  # at most 580 MB over all workers, however large the data set
 _FRAMES_BETWEEN_NEW_VIEWS = 15
 _LEAST_VISIBLE_SHARE = 0.25
@@ -59,7 +61,12 @@ class Mosaics:
         object_classes = np.concatenate(self._class_ids)
         # Classes are balanced, but for rare ones, whose few boxes would be replayed endlessly.
         counts = np.bincount(object_classes).clip(len(object_classes) / 10)
-        self._object_odds = np.cumsum(novelty[self._objects[:, 0]] / counts[object_classes])
+        odds = novelty[self._objects[:, 0]] / counts[object_classes]
+        heights = np.concatenate([each.truth.xyxy[:, 3] - each.truth.xyxy[:, 1] for each in frames])
+        self._object_odds = np.cumsum(odds)
+        self._close_up_odds = np.cumsum(
+            odds * (heights >= min(_CLOSE_UP_LEAST_ROWS, heights.max()))
+        )
         # Draws are random, so evicting one frame for another would gain nothing.
         self._cache: dict[int, tuple[Grey, float]] = {}
         self._cache_size = _CACHED_FRAMES // max(workers, 1)
@@ -71,8 +78,9 @@ class Mosaics:
         boxes, classes = [], []
         down, across = self._grids[int(rng.integers(len(self._grids)))]
         for (top, bottom), (left, right) in product(_cuts(rows, down), _cuts(columns, across)):
-            index, focus = self._choose(rng)
-            tile, xyxy, kept = self._crop(index, focus, (right - left, bottom - top), rng)
+            close_up = rng.random() < self._object_share * (bottom - top) * _CLOSE_UP_ODDS_A_ROW
+            index, focus = self._choose(close_up, rng)
+            tile, xyxy, kept = self._crop(index, focus, close_up, (right - left, bottom - top), rng)
             grey[top:bottom, left:right] = vary_look(tile, rng)
             known = np.array([self._frames[index].labels_class(name) for name in self._classes])
             cells = labelled[:, top // CELL : bottom // CELL, left // CELL : right // CELL]
@@ -84,26 +92,38 @@ class Mosaics:
         all_boxes = np.concatenate(boxes).astype(np.float32)
         return Canvas(grey, all_boxes, np.concatenate(classes), labelled)
 
-    def _choose(self, rng: np.random.Generator) -> tuple[int, int | None]:
+    def _choose(self, close_up: bool, rng: np.random.Generator) -> tuple[int, int | None]:
         """A frame, and the box in it to crop around, if any."""
-        around_object = rng.random() < self._object_share
-        odds = self._object_odds if around_object else self._frame_odds
+        around_object = close_up or rng.random() < self._object_share
+        object_odds = self._close_up_odds if close_up else self._object_odds
+        odds = object_odds if around_object else self._frame_odds
         drawn = int(np.searchsorted(odds, rng.random() * odds[-1]))
         return tuple(self._objects[drawn]) if around_object else (drawn, None)
 
     def _crop(
-        self, index: int, focus: int | None, width_height: tuple[int, int], rng: np.random.Generator
+        self,
+        index: int,
+        focus: int | None,
+        close_up: bool,
+        width_height: tuple[int, int],
+        rng: np.random.Generator,
     ) -> tuple[Grey, NDArray[np.float64], NDArray[np.bool_]]:
         source, prescale = self._load(index)
         truth = self._frames[index].truth
-        scale = np.exp(rng.uniform(*_LOG_SCALES) + rng.uniform(-0.08, 0.08, 2))
+        zoom = np.exp(rng.uniform(*_LOG_SCALES))
+        if close_up and focus is not None:
+            sides = (truth.xyxy[focus, 2:] - truth.xyxy[focus, :2]) * prescale
+            filling = (width_height / sides).min() * rng.uniform(0.5, 1.0)
+            zoom = np.clip(filling, zoom, _CLOSE_UP_MOST_SCALE)
+        scale = zoom * np.exp(rng.uniform(-0.08, 0.08, 2))
         tile_size, source_size = np.array(width_height), source.shape[::-1] * scale
         xyxy = truth.xyxy * np.tile(scale * prescale, 2)
         slack = source_size - tile_size
         corner = rng.random(2) * slack
         if focus is not None:
             centre = (xyxy[focus, :2] + xyxy[focus, 2:]) / 2
-            corner = centre - tile_size * rng.uniform(0.2, 0.8, 2)
+            leeway = 0.12 if close_up else 0.3
+            corner = centre - tile_size * (0.5 + rng.uniform(-leeway, leeway, 2))
             corner = corner.clip(np.minimum(slack, 0), np.maximum(slack, 0))
 
         # OpenCV puts pixel centres at whole numbers, and boxes put pixel edges there.
