@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from yolo_cr_ros.thermal.images import Grey, Image
 
 _QUANTILES = np.linspace(0.002, 0.998, 49)
-_SAMPLES_ACROSS = 80
+_SAMPLES_ACROSS = 160
 _OUTPUT_SPAN = 215.0
-_NOISE_IN_GREY_LEVELS = 4.2  # the gain limit
+_NOISE_IN_GREY_LEVELS = 3.4  # the gain limit
 _LINEARITY = 0.5  # 0 is pure equalisation, 1 is a linear stretch
 _WIDEST_STEP = 12.0  # in median steps, so the gap between sky and road wastes few levels
 _TAIL_REACH = 0.5  # in spreads of the bulk; a hot exhaust takes no more of the range than this
 _DETAIL_GAIN = 1.5
+_SHARPENING = 0.25
 _SMOOTHING = 0.25
 _SCENE_CUT = 0.03  # a change of this share of the spread is followed at once
 
@@ -47,7 +48,8 @@ class ToneMapper:
         base = cv2.pyrDown(doubled.clip(np.float32(knots[0]), np.float32(knots[-1])))
         correction = np.interp(base, knots, levels - gain * knots).astype(np.float32)
         correction = cv2.resize(correction, values.shape[::-1])
-        return cv2.addWeighted(values, gain, correction, 1, 0, dtype=cv2.CV_8U)
+        grey = cv2.addWeighted(values, gain, correction, 1, 0, dtype=cv2.CV_8U)
+        return cv2.addWeighted(grey, 1 + _SHARPENING, cv2.blur(grey, (3, 3)), -_SHARPENING, 0)
 
     def _smooth(self, knots: NDArray[np.float64]) -> NDArray[np.float64]:
         if self._knots is not None:
