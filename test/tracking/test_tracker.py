@@ -45,3 +45,9 @@ def test_a_jump_in_time_or_size_ends_all_tracks(stamp, shape):
     tracker, found = Tracker(), detections([box(9)])
     assert tracker.update(found, 5 * 10**9, SHAPE).tolist() == [1]
     assert tracker.update(found, stamp, shape).tolist() == [2]
+
+
+def test_an_object_that_speeds_up_while_unseen_is_found_again_but_a_far_one_is_new():
+    frames = [detections([box(300)])] * 10 + [detections([])] * 25
+    assert follow([*frames, detections([box(250)])])[-1] == [1]
+    assert follow([*frames, detections([box(150)])])[-1] == [2]

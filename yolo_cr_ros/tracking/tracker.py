@@ -1,7 +1,7 @@
 """Track ids by overlap with each track's predicted box.
 
 Boxes are enlarged before they are compared: a 6-pixel object can move by its own width between
-frames, and plain IoU would lose it.
+frames, and plain IoU would lose it. A track that has been unseen also reaches further.
 """
 
 import time
@@ -15,12 +15,21 @@ from yolo_cr_ros.detections import Detections, box_iou
 MEMORY_SECONDS = 1.5  # how long an unseen track waits, and the jump in time that ends all tracks
 _MARGIN_SHARE, _MARGIN_PIXELS = 0.2, 4.0
 _LEAST_OVERLAP = 0.2
-_VELOCITY_SECONDS = 0.3  # the time constant of the velocity estimate
-_LONGEST_PREDICTION_SECONDS = 0.5
+# In its own heights: how far an unseen object may have strayed sideways, as a running child does.
+_REACH, _REACH_A_SECOND = 0.5, 1.5
+_VELOCITY_SECONDS = 0.5  # the time constant of the velocity estimate
+_STILLNESS_SECONDS = 0.07  # a prior of standing still, so that jitter does not fling a new track
 _UNSEEN_PENALTY = 0.5  # overlap lost a second unseen, so that a live track beats a stale twin
 
 _TRACK = np.dtype(
-    [("id", "i8"), ("kind", "i8"), ("xyxy", "f8", 4), ("velocity", "f8", 2), ("unseen", "f8")]
+    [
+        ("id", "i8"),
+        ("kind", "i8"),
+        ("xyxy", "f8", 4),
+        ("velocity", "f8", 2),
+        ("unseen", "f8"),
+        ("watched", "f8"),
+    ]
 )
 
 
@@ -41,21 +50,23 @@ class Tracker:
         new["kind"] = [self._kinds.setdefault(label, len(self._kinds)) for label in found.labels]
         new["xyxy"] = found.xyxy
 
-        moved = (
-            tracks["velocity"] * np.minimum(tracks["unseen"], _LONGEST_PREDICTION_SECONDS)[:, None]
+        predicted = (
+            tracks["xyxy"] + (tracks["velocity"] * tracks["unseen"][:, None])[:, [0, 1, 0, 1]]
         )
-        overlap = box_iou(
-            _enlarged(new["xyxy"]), _enlarged(tracks["xyxy"] + moved[:, [0, 1, 0, 1]])
-        )
-        possible = (overlap >= _LEAST_OVERLAP) & (new["kind"][:, None] == tracks["kind"])
-        boxes, matches = _best_pairs(overlap - _UNSEEN_PENALTY * tracks["unseen"], possible)
+        overlap = box_iou(_enlarged(new["xyxy"]), _enlarged(predicted))
+        stray = _stray(new["xyxy"], predicted, tracks["unseen"])
+        overlapping = overlap >= _LEAST_OVERLAP
+        # Any overlapping pair goes before any that is merely within reach.
+        fit = np.where(overlapping, overlap - _UNSEEN_PENALTY * tracks["unseen"], -1 - stray)
+        possible = (overlapping | (stray < 1)) & (new["kind"][:, None] == tracks["kind"])
+        boxes, matches = _best_pairs(fit, possible)
 
         old = tracks[matches]
-        shift = new["xyxy"][boxes] - old["xyxy"]
-        surprise = (shift[:, :2] + shift[:, 2:]) / 2 - old["velocity"] * old["unseen"][:, None]
-        new["velocity"][boxes] = old["velocity"] + surprise / (
-            old["unseen"][:, None] + _VELOCITY_SECONDS
-        )
+        miss = new["xyxy"][boxes] - predicted[matches]
+        # A young track's velocity is its mean so far, and an older one's a moving average.
+        new["watched"][boxes] = np.minimum(old["watched"], _VELOCITY_SECONDS) + old["unseen"]
+        seconds = new["watched"][boxes, None] + _STILLNESS_SECONDS
+        new["velocity"][boxes] = old["velocity"] + (miss[:, :2] + miss[:, 2:]) / 2 / seconds
         new["id"][boxes] = old["id"]
         born = np.flatnonzero(new["id"] == 0)
         new["id"][born] = self._next_id + np.arange(len(born))
@@ -82,6 +93,17 @@ class Tracker:
 def _enlarged(xyxy: NDArray[np.float64]) -> NDArray[np.float64]:
     margin = (xyxy[:, 2:] - xyxy[:, :2]) * _MARGIN_SHARE + _MARGIN_PIXELS
     return xyxy + np.concatenate([-margin, margin], 1)
+
+
+def _stray(
+    xyxy: NDArray[np.float64], predicted: NDArray[np.float64], unseen: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """(boxes, tracks): how far a box is from a track's prediction, where 1 is the track's reach."""
+    heights, track_heights = xyxy[:, 3:] - xyxy[:, 1:2], predicted[:, 3] - predicted[:, 1]
+    miss = np.abs(xyxy[:, None, :2] + xyxy[:, None, 2:] - predicted[:, :2] - predicted[:, 2:]) / 2
+    across = miss[..., 0] / (track_heights * (_REACH + _REACH_A_SECOND * unseen))
+    down = miss[..., 1] / (track_heights * _REACH)
+    return np.maximum(np.maximum(across, down), np.abs(np.log2(heights / track_heights)))
 
 
 def _best_pairs(
