@@ -1,59 +1,70 @@
 """Times the command line: scripts/run python benchmarks/offline.py FLIR_V2"""
 
 import argparse
+import io
 import itertools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+import psutil
 from frames import Frames
 
 from yolo_cr_ros import Detector
 from yolo_cr_ros.bags.writing import write_bag
+from yolo_cr_ros.media.readers import open_source
+from yolo_cr_ros.media.replay import replay
 from yolo_cr_ros.media.source import Shot
+from yolo_cr_ros.media.writers import json_lines
+from yolo_cr_ros.settings import CameraSettings
+from yolo_cr_ros.stream import Optics
 from yolo_cr_ros.thermal.images import Image
 
 
-def command(*words: object) -> tuple[float, float]:
-    """Seconds and peak megabytes, start-up included."""
-    started = time.perf_counter()
+def command(*words: object) -> str:
+    """Time and peak memory, start-up included."""
+    started, peak = time.perf_counter(), 0
     line = [sys.executable, "-m", "yolo_cr_ros", *map(str, words)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.05)
+    if process.returncode:
         sys.exit(f"failed: {' '.join(line)}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1000
+    return f"{time.perf_counter() - started:.1f} s, {peak / 1e6:.0f} MB"
 
 
-def bare_rate(detector: Detector, frames: Sequence[Image], count: int = 600) -> float:
-    started = time.perf_counter()
-    for frame in itertools.islice(itertools.cycle(frames), count):
-        detector(frame)
-    return count / (time.perf_counter() - started)
+@contextmanager
+def bag_of(frames: Sequence[Image], count: int) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        with write_bag(Path(scratch, "bag")) as bag:
+            for number in range(count):
+                bag.image(Shot("", frames[number % len(frames)], (number + 1) * 33_333_333))
+        os.sync()
+        yield Path(scratch, "bag")
 
 
-def replay(name: str, frames: Sequence[Image], counts: tuple[int, int], detector: Detector) -> None:
-    results = []
-    for count in counts:
-        with tempfile.TemporaryDirectory() as scratch:
-            with write_bag(Path(scratch, "bag")) as bag:
-                for number in range(count):
-                    bag.image(Shot("", frames[number % len(frames)], (number + 1) * 33_333_333))
-            os.sync()
-            results.append(command("detect", Path(scratch, "bag")))
-        print(f"{name} bag of {count}: {results[-1][0]:.1f} s, {results[-1][1]:.0f} MB")
-    rate, bare = (
-        (counts[1] - counts[0]) / (results[1][0] - results[0][0]),
-        bare_rate(detector, frames),
-    )
-    print(
-        f"{name} replay: {rate:.0f} a second, {rate / bare:.0%} of the bare Detector's {bare:.0f}"
-    )
+def replay_share(frames: Sequence[Image], detector: Detector) -> float:
+    """Replay's rate over the bare Detector's, in short turns, as a machine's speed drifts."""
+    shares, write = [], json_lines(io.StringIO())
+    with bag_of(frames, 15 * len(frames)) as bag:
+        results = replay(open_source(bag), detector, Optics(CameraSettings()))
+        for _ in range(15):
+            started = time.perf_counter()
+            for frame in frames:
+                detector(frame)
+            middle = time.perf_counter()
+            for result in itertools.islice(results, len(frames)):
+                write(*result)
+            shares.append((middle - started) / (time.perf_counter() - middle))
+    return statistics.median(shares)
 
 
 def main() -> None:
@@ -61,8 +72,11 @@ def main() -> None:
     parser.add_argument("flir", type=Path)
     flir = parser.parse_args().flir
     frames, detector = Frames(flir), Detector()
-    replay("mono8", frames.video, (1000, 10_000), detector)
-    replay("mono16", frames.raw, (300, 2300), detector)
+    for name, images in (("mono8", frames.video), ("mono16", frames.raw)):
+        print(f"{name} replay: {replay_share(images, detector):.0%} of the bare Detector's rate")
+    for count in (1000, 10_000):
+        with bag_of(frames.video, count) as bag:
+            print(f"detect, a bag of {count}: {command('detect', bag)}")
     with tempfile.TemporaryDirectory() as scratch:
         video = cv2.VideoWriter(
             f"{scratch}/a.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 512), False
@@ -78,7 +92,7 @@ def main() -> None:
             "eval": ["eval", flir],
             "eval with the report": ["eval", flir, "--out", f"{scratch}/report"],
         }.items():
-            print("{}: {:.1f} s, {:.0f} MB".format(name, *command(*words)))
+            print(f"{name}: {command(*words)}")
 
 
 if __name__ == "__main__":
