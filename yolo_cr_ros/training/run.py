@@ -165,7 +165,14 @@ class Run:
         slots = range(hardware.rank, recipe.batch, hardware.processes)
         steps = range(self._position.step, 2**31)
         batches = Batches(mosaics, self._plan.seed, slots)
-        return DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
+        context = "spawn" if workers else None  # forking a process that has threads can crash it
+        return DataLoader(
+            batches,
+            batch_size=None,
+            sampler=steps,
+            num_workers=workers,
+            multiprocessing_context=context,
+        )
 
     def _save(self) -> None:
         if self._hardware.rank == 0:
