@@ -77,7 +77,7 @@ def _play(source: Source, node: Node, player: Player, folder: Path) -> None:
     node.create_subscription(CompressedImage, "overlay/compressed", overlays.append, 10)
     totals: Counter[str] = Counter()
     latencies, number = [], 0
-    for number, _ in enumerate(player.play(source, lock_step=True), 1):
+    for number, _ in enumerate(player.play(source, lock_step=True, settle=0.7), 1):
         if player.spin_until(lambda: bool(overlays), 1.0):
             (folder / f"{number:06d}.jpg").write_bytes(overlays[-1].data)
             overlays.clear()

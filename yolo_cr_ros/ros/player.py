@@ -45,7 +45,9 @@ class Player:
         self._awaited: Header | None = None
         self._sent = 0.0
 
-    def play(self, source: Source, lock_step: bool) -> Iterator[Shot]:
+    def play(
+        self, source: Source, lock_step: bool, settle: float = _SETTLE_SECONDS
+    ) -> Iterator[Shot]:
         """Yields each frame once it is sent or, in lock step, answered."""
         if fields := source.camera_info():
             self._node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
@@ -53,7 +55,7 @@ class Player:
             )
         if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
             raise InputError(f"no detector subscribes to {self._images.topic_name}")
-        self.spin_until(lambda: False, _SETTLE_SECONDS)
+        self.spin_until(lambda: False, settle)
         due, previous_ns = 0.0, None
         for number, shot in enumerate(source):
             stamp_ns = (
