@@ -7,7 +7,7 @@ if not importlib.util.find_spec("rclpy"):
     collect_ignore_glob = ["test_*.py"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def ros():
     import rclpy
 
