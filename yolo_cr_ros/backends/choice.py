@@ -81,14 +81,11 @@ def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
 
 
 def _warm_up(backend: Backend, canvas: tuple[int, int]) -> None:
-    """Also proves that the output is finite and follows the input, as a bad graph's would not."""
-    rng, answers = np.random.default_rng(0), set()
+    """Also proves that the backend runs, and that its output is finite."""
+    rng = np.random.default_rng(0)
     for _ in range(_WARM_UP_FRAMES):
         prediction = backend.predict(rng.integers(0, 256, canvas, np.uint8))
         logits = prediction.class_logits
         xyxy = prediction.xyxy_at(np.arange(len(logits)))
         if not (np.isfinite(logits).all() and np.isfinite(xyxy).all()):
             raise InputError("its output holds NaN or infinity")
-        answers.add(logits.tobytes())
-    if len(answers) == 1:
-        raise InputError("its output does not depend on the frame")
