@@ -10,11 +10,12 @@ def faults(findings):
     return [finding for finding in findings if finding.level is Level.FAULT]
 
 
-def test_small_socket_buffers(tmp_path):
+def test_small_socket_buffers(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkup, "RECEIVE_BUFFER_LIMIT_FILE", tmp_path / "rmem_max")
     (tmp_path / "rmem_max").write_text("212992\n")
-    assert "sysctl" in checkup.check_socket_buffers(tmp_path / "rmem_max").fix
+    assert "sysctl" in checkup.check_socket_buffers().fix
     (tmp_path / "rmem_max").write_text("4194304\n")
-    assert checkup.check_socket_buffers(tmp_path / "rmem_max").level is Level.OK
+    assert checkup.check_socket_buffers().level is Level.OK
 
 
 def test_a_shebang_that_bypasses_the_venv(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from yolo_cr_ros.errors import InputError
 
 RECEIVE_BUFFER_BYTES = 4 * 1024 * 1024
-_RECEIVE_BUFFER_LIMIT = Path("/proc/sys/net/core/rmem_max")
+RECEIVE_BUFFER_LIMIT_FILE = Path("/proc/sys/net/core/rmem_max")
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 
 Level = Enum("Level", ["OK", "NOTE", "FAULT"])
@@ -84,13 +84,17 @@ def check_shebangs(ament_prefixes: str) -> Iterator[Finding]:
                 yield Finding(Level.OK, f"the shebang of {script}")
 
 
-def check_socket_buffers(limit_file: Path = _RECEIVE_BUFFER_LIMIT) -> Finding:
-    limit = int(limit_file.read_text()) if limit_file.exists() else RECEIVE_BUFFER_BYTES
-    if limit >= RECEIVE_BUFFER_BYTES:
+def receive_buffer_limit() -> int:
+    capped = RECEIVE_BUFFER_LIMIT_FILE.exists()
+    return int(RECEIVE_BUFFER_LIMIT_FILE.read_text()) if capped else RECEIVE_BUFFER_BYTES
+
+
+def check_socket_buffers() -> Finding:
+    if (limit := receive_buffer_limit()) >= RECEIVE_BUFFER_BYTES:
         return Finding(Level.OK, "socket buffers")
     return Finding(
-        Level.FAULT,
-        f"net.core.rmem_max is {limit}, so a best-effort camera's 16-bit frames may be dropped",
+        Level.NOTE,
+        f"net.core.rmem_max is {limit}, which is enough for one 640x512 camera but not for more",
         f"sudo sysctl -w net.core.rmem_max={RECEIVE_BUFFER_BYTES}, and keep it in /etc/sysctl.d/",
     )
 

@@ -1,9 +1,20 @@
 import os
+import signal
+import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from samples import ROOT
+from sensor_msgs.msg import Image
+from vehicle import BEST_EFFORT, NODE, figures, labels
+
 from yolo_cr_ros.ros.dds import large_frame_profile
+from yolo_cr_ros.ros.subscription import MatchedSubscription, Offer
 
 VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+CAPPED_NODE = (sys.executable, str(ROOT / "test/support/capped_node.py"))
 
 
 def test_the_users_profile_wins(monkeypatch):
@@ -17,3 +28,49 @@ def test_humbles_localhost_only_still_confines_us(monkeypatch):
     monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
     with large_frame_profile():
         assert "<address>127.0.0.1</address>" in Path(os.environ[VARIABLES[1]]).read_text()
+
+
+def send_while_stopped(vehicle, process, camera, message):
+    """The worst case: the node reads nothing until the whole burst has been sent."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    vehicle.detections.clear()
+    camera.publisher.publish(message)
+    process.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("command", [NODE, CAPPED_NODE], ids=["this system's cap", "common cap"])
+def test_large_best_effort_frames_arrive_whole(vehicle, frames, command):
+    process = vehicle.start(command=command)
+    camera = vehicle.camera(frames, qos=BEST_EFFORT).connect()
+    for frame in (frames[5], frames[6].astype(np.float32)):
+        message = vehicle.message(frame)
+        send_while_stopped(vehicle, process, camera, message)
+        answer = vehicle.wait(lambda: vehicle.detections)[0]
+        assert answer.header == message.header
+        assert "person" in labels(answer)
+
+
+def test_frames_that_dds_loses_are_reported_with_the_fix(vehicle, frames):
+    process = vehicle.start(command=CAPPED_NODE)
+    camera = vehicle.camera(frames, qos=BEST_EFFORT).connect()
+    too_large = vehicle.message(np.tile(frames[0], (2, 2)))
+    send_while_stopped(vehicle, process, camera, too_large)
+    status = vehicle.wait(lambda: vehicle.says("DDS loses frames"), camera.send)
+    assert status.level != DiagnosticStatus.OK
+    assert "sysctl" in status.message
+    assert int(figures(status)["lost_frames"]) >= 1
+    vehicle.wait(lambda: vehicle.says("detecting"), camera.send)
+
+
+def test_incompatible_qos_is_named_and_then_mended(vehicle, frames):
+    heard, reliable = [], vehicle.camera(frames)
+    subscription = MatchedSubscription(
+        vehicle.node, [Offer(f"{vehicle.namespace}/image", Image)], heard.append
+    )
+    vehicle.node.destroy_publisher(reliable.publisher)
+    camera = vehicle.camera(frames, qos=BEST_EFFORT)
+    vehicle.wait(lambda: "incompatible QoS" in subscription.explain_silence())
+    assert "Best effort" in subscription.explain_silence()
+    subscription.match()
+    assert vehicle.wait(lambda: heard, camera.send)

@@ -40,15 +40,6 @@ def test_answers_under_the_images_header_as_the_detector_does(vehicle, frames, d
     assert not camera.ask(vehicle.message(empty_road)).detections
 
 
-def test_best_effort_16_bit_frames_arrive(vehicle, frames):
-    vehicle.start("input_size:=160")
-    camera = vehicle.camera(frames, qos=BEST_EFFORT).connect()
-    for _ in range(60):
-        camera.send()
-        vehicle.spin(1 / 30)
-    assert len(vehicle.detections) >= 54  # benchmarks/node.py measures the share exactly
-
-
 def test_overlays_and_model_information(vehicle, frames):
     vehicle.start("classes:=[Person, car]")
     camera = vehicle.camera(frames).connect()

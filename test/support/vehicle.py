@@ -33,6 +33,7 @@ class Vehicle:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._log_file, self._processes = folder / "output.txt", []
+        self._log_file.touch()
         self._stamps = itertools.count(10**9, 33_000_000)
         self.diagnostics = self.listen(DiagnosticArray, "/diagnostics")
         self.detections = self.listen(Detection2DArray, "detections")

@@ -28,7 +28,6 @@ from yolo_cr_ros.vision_messages import camera_info_beside, stamp_ns
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_WARNINGS = 2.0
-_FITS_A_STOCK_SOCKET_BYTES = 400_000
 
 
 class Camera:
@@ -43,7 +42,7 @@ class Camera:
         self._images: MatchedSubscription | None = None
         self._infos: MatchedSubscription | None = None
         self._lens: Lens | None = None
-        self._lens_problem, self._frame_bytes = "", 0
+        self._lens_problem = ""
         self._buffers = check_socket_buffers()
         self._warnings = Throttle(_SECONDS_BETWEEN_WARNINGS)
 
@@ -51,7 +50,6 @@ class Camera:
         def receive(message: Any) -> None:
             stopwatch = Stopwatch()
             self._monitor.arrived()
-            self._frame_bytes = len(message.data)
             self._monitor.dropped += worker.submit(self, lambda: self._process(message, stopwatch))
 
         self._monitor = Monitor()
@@ -59,7 +57,7 @@ class Camera:
         if not self._image_topic.endswith("compressed"):
             compressed = self._node.resolve_topic_name(f"{self._image_topic}/compressed")
             offers = [Offer(self._image_topic, Image), Offer(compressed, CompressedImage)]
-        self._images = MatchedSubscription(self._node, offers, receive)
+        self._images = MatchedSubscription(self._node, offers, receive, on_lost=self._monitor.lost)
 
     def stop_listening(self) -> None:
         for subscription in filter(None, (self._images, self._infos)):
@@ -82,10 +80,10 @@ class Camera:
 
     def report(self) -> Report:
         verdict = (DiagnosticStatus.WARN, "inactive: activate the node to detect")
-        if self._images:
-            verdict = self._monitor.verdict(self._images.explain_silence)
+        if images := self._images:
+            verdict = self._monitor.verdict(lambda: self._loss() or images.explain_silence())
             if verdict[0] == DiagnosticStatus.OK and (
-                shortcoming := self._shortcoming(self._images)
+                shortcoming := self._loss() or self._missing_lens()
             ):
                 verdict = (DiagnosticStatus.WARN, shortcoming)
         return Report(
@@ -95,13 +93,13 @@ class Camera:
             lambda: self._monitor.figures() | self._model.figures(),
         )
 
-    def _shortcoming(self, images: MatchedSubscription) -> str | None:
-        if (
-            self._buffers.fix
-            and not images.reliable
-            and self._frame_bytes > _FITS_A_STOCK_SOCKET_BYTES
-        ):
-            return f"{self._buffers.text}; to fix it: {self._buffers.fix}"
+    def _loss(self) -> str | None:
+        if not self._monitor.losing_frames:
+            return None
+        advice = f"; {self._buffers.text}: {self._buffers.fix}" if self._buffers.fix else ""
+        return f"DDS loses frames of {self._image_topic} on the way{advice}"
+
+    def _missing_lens(self) -> str | None:
         if self.mount.camera_height and self._infos and not self._lens:
             return f"no 3D output: {self._lens_problem or self._infos.explain_silence()}"
         return None

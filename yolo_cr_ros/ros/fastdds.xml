@@ -2,7 +2,7 @@
 <!--
   A camera on Fast DDS's defaults has a shared-memory segment smaller than one 16-bit frame, and
   overwrites each frame before it is read. Announcing only UDP makes it send over loopback
-  instead, into a buffer that holds several frames. dds.py fills in the interfaces.
+  instead, into a buffer that holds several frames. dds.py fills in the braces.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -10,9 +10,9 @@
       <transport_id>large_frames</transport_id>
       <type>UDPv4</type>
       <sendBufferSize>4194304</sendBufferSize>
-      <receiveBufferSize>16777216</receiveBufferSize>
+      <receiveBufferSize>{receive_buffer}</receiveBufferSize>
       <maxInitialPeersRange>32</maxInitialPeersRange>
-      <!-- interfaces -->
+      {interfaces}
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="yolo_cr_ros" is_default_profile="true">
@@ -21,6 +21,7 @@
         <locator>
           <udpv4/>
         </locator>
+        {spare_locators}
       </defaultUnicastLocatorList>
       <userTransports>
         <transport_id>large_frames</transport_id>

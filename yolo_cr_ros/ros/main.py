@@ -4,14 +4,17 @@ import argparse
 import sys
 import threading
 
+from yolo_cr_ros.checkup import RECEIVE_BUFFER_BYTES, receive_buffer_limit
 from yolo_cr_ros.ros.process import run_process
+from yolo_cr_ros.ros.spare_sockets import free_ports, share_fragments
 
 
 def main() -> int:
-    return run_process(_spin)
+    spare_ports = free_ports() if receive_buffer_limit() < RECEIVE_BUFFER_BYTES else []
+    return run_process(lambda stop: _spin(stop, spare_ports), spare_ports)
 
 
-def _spin(stop: threading.Event) -> None:
+def _spin(stop: threading.Event, spare_ports: list[int]) -> None:
     # Imported here, so that Ctrl-C during the slow imports is already handled.
     import cv2
     from rclpy.executors import SingleThreadedExecutor
@@ -33,6 +36,7 @@ def _spin(stop: threading.Event) -> None:
     )
     node, executor = DetectorNode(settings), SingleThreadedExecutor()
     try:
+        share_fragments(spare_ports)
         node.start()
         executor.add_node(node)
         while not stop.is_set():

@@ -22,7 +22,8 @@ _WINDOW = 128
 class Monitor:
     def __init__(self) -> None:
         self.dropped = 0
-        self._skipped = 0
+        self._skipped = self._lost = 0
+        self._loss_time = -_RECENT_SECONDS
         self._started = self._finished = time.monotonic()
         self._waiting_since = self._started
         self._arrivals: deque[float] = deque(maxlen=_WINDOW)
@@ -36,6 +37,15 @@ class Monitor:
         if not self._arrivals or self._finished >= self._arrivals[-1]:
             self._waiting_since = now
         self._arrivals.append(now)
+
+    def lost(self, count: int) -> None:
+        if count:
+            self._lost += count
+            self._loss_time = time.monotonic()
+
+    @property
+    def losing_frames(self) -> bool:
+        return time.monotonic() - self._loss_time < _RECENT_SECONDS
 
     def answered(self, stopwatch: Stopwatch, age: float | None) -> None:
         self._finished = self._waiting_since = time.monotonic()
@@ -70,6 +80,7 @@ class Monitor:
         return {
             "input_rate_hz": f"{_rate(self._arrivals):.1f}",
             "output_rate_hz": f"{_rate(self._answers):.1f}",
+            "lost_frames": str(self._lost),
             "dropped_frames": str(self.dropped),
             "skipped_frames": str(self._skipped),
             "frame_age_ms": "unknown" if self._age is None else f"{self._age * 1000:.1f}",

@@ -4,21 +4,21 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from yolo_cr_ros.errors import InputError, one_line, require
 from yolo_cr_ros.ros.dds import large_frame_profile
 
 
-def run_process(work: Callable[[threading.Event], None]) -> int:
+def run_process(work: Callable[[threading.Event], None], spare_ports: Sequence[int] = ()) -> int:
     """Run `work` between rclpy's init and shutdown. Its event is set by Ctrl-C or SIGTERM."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     try:
         require("yolo_cr_ros", "opencv", "cv2")
-        with large_frame_profile(), _rclpy_running():
+        with large_frame_profile(spare_ports), _rclpy_running():
             work(stop)
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -12,6 +12,8 @@ from rclpy.qos import (
     qos_check_compatible,
 )
 
+from yolo_cr_ros.ros.events import SubscriptionEventCallbacks
+
 
 class Offer(NamedTuple):
     topic: str
@@ -49,16 +51,13 @@ class MatchedSubscription:
         offers: Sequence[Offer],
         callback: Callable[[Any], None],
         take_latched: bool = False,
+        on_lost: Callable[[int], None] = lambda _: None,
     ) -> None:
         self._node, self._offers, self._callback = node, offers, callback
-        self._take_latched = take_latched
+        self._take_latched, self._on_lost = take_latched, on_lost
         self._subscriptions: dict[Offer, Any] = {}
         self._wanted, self._handed_over = offers[0], None
         self.match()
-
-    @property
-    def reliable(self) -> bool:
-        return self._wanted.reliable
 
     def match(self) -> None:
         self._wanted = wanted = self._best_offer()
@@ -68,6 +67,10 @@ class MatchedSubscription:
                 wanted.topic,
                 lambda message: self._receive(wanted, message),
                 wanted.qos,
+                event_callbacks=SubscriptionEventCallbacks(
+                    message_lost=lambda event: self._on_lost(event.total_count_change),
+                    use_default_callbacks=False,  # explain_silence says what they would
+                ),
             )
 
     def close(self, keep: Offer | None = None) -> None:

@@ -1,0 +1,13 @@
+"""The real node, with the socket buffers that the common net.core.rmem_max allows."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from yolo_cr_ros import checkup
+from yolo_cr_ros.ros.main import main
+
+with tempfile.TemporaryDirectory() as folder:
+    checkup.RECEIVE_BUFFER_LIMIT_FILE = Path(folder, "rmem_max")
+    checkup.RECEIVE_BUFFER_LIMIT_FILE.write_text("212992")
+    sys.exit(main())
