@@ -1,6 +1,5 @@
 """vision_msgs, whether the objects are rclpy's or a bag library's."""
 
-from collections.abc import Sequence
 from typing import Any
 
 # The field layouts of vision_msgs 4, for bags without ROS and for machines that lack the package.
@@ -43,20 +42,6 @@ def stamp_ns(header: Any) -> int:
 def camera_info_beside(image_topic: str) -> str:
     """Where drivers publish it, by image_transport's rule."""
     return f"{image_topic.removesuffix('/compressed').rpartition('/')[0]}/camera_info"
-
-
-def fill_detection(
-    detection: Any, header: Any, xyxy: Sequence[float], score: float, label: str, track: int | None
-) -> Any:
-    """Write one box into a Detection2D that has one result."""
-    left, top, right, bottom = xyxy
-    detection.header, detection.id = header, "" if track is None else str(track)
-    box, hypothesis = detection.bbox, detection.results[0].hypothesis
-    centre = box.center.position
-    centre.x, centre.y = (left + right) / 2, (top + bottom) / 2
-    box.size_x, box.size_y = right - left, bottom - top
-    hypothesis.class_id, hypothesis.score = label, score
-    return detection
 
 
 def detection_xyxy(detection: Any) -> tuple[float, float, float, float]:

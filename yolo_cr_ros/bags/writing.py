@@ -11,10 +11,10 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from yolo_cr_ros.bags.types import CROWD, DETECTIONS, IMAGE, ros2_types
 from yolo_cr_ros.datasets.frames import Truth
 from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.detections_cdr import Box, boxes_of, detections_cdr
 from yolo_cr_ros.files import staged
 from yolo_cr_ros.media.source import Shot
 from yolo_cr_ros.thermal.encodings import image_to_fields
-from yolo_cr_ros.vision_messages import fill_detection
 
 IMAGE_TOPIC, TRUTH_TOPIC, DETECTIONS_TOPIC = "/image", "/ground_truth", "/detections"
 _FORMAT_VERSION: Final = 8  # Humble cannot parse how version 9 stores QoS
@@ -26,34 +26,32 @@ class BagWriter:
         self._connections: dict[str, Any] = {}
 
     def image(self, shot: Shot) -> None:
-        fields = image_to_fields(shot.image)
+        types, fields = ros2_types().types, image_to_fields(shot.image)
         fields["data"] = np.frombuffer(fields["data"], np.uint8)
-        self._write(IMAGE_TOPIC, shot, _new(IMAGE, _header(shot), **fields))
+        stamp = types["builtin_interfaces/msg/Time"](*_stamp(shot))
+        message = types[IMAGE](types["std_msgs/msg/Header"](stamp, shot.frame_id), **fields)
+        self._write(IMAGE_TOPIC, IMAGE, shot, ros2_types().serialize_cdr(message, IMAGE))
 
     def truth(self, shot: Shot, truth: Truth) -> None:
-        header, boxes = _header(shot), []
-        for xyxy, label, crowd, track in zip(
-            truth.xyxy.tolist(), truth.labels, truth.crowd, truth.tracks.tolist(), strict=True
-        ):
-            blank = _blank_detection(["", CROWD] if crowd else [""])
-            boxes.append(
-                fill_detection(blank, header, xyxy, 1.0, label, track if track >= 0 else None)
-            )
-        self._write(TRUTH_TOPIC, shot, _new(DETECTIONS, header, boxes))
+        rows = truth.xyxy.tolist(), truth.labels, truth.crowd, truth.tracks.tolist()
+        boxes = [
+            (xyxy, [(label, 1.0), *[(CROWD, 0.0)] * bool(crowd)], track if track >= 0 else None)
+            for xyxy, label, crowd, track in zip(*rows, strict=True)
+        ]
+        self._write_boxes(TRUTH_TOPIC, shot, boxes)
 
     def detections(self, shot: Shot, found: Detections) -> None:
-        header = _header(shot)
-        boxes = [fill_detection(_blank_detection([""]), header, *row) for row in found.rows()]
-        self._write(DETECTIONS_TOPIC, shot, _new(DETECTIONS, header, boxes))
+        self._write_boxes(DETECTIONS_TOPIC, shot, boxes_of(found))
 
-    def _write(self, topic: str, shot: Shot, message: Any) -> None:
-        store, msgtype = ros2_types(), message.__msgtype__
+    def _write_boxes(self, topic: str, shot: Shot, boxes: Sequence[Box]) -> None:
+        self._write(topic, DETECTIONS, shot, detections_cdr(*_stamp(shot), shot.frame_id, boxes))
+
+    def _write(self, topic: str, msgtype: str, shot: Shot, cdr: bytes | memoryview) -> None:
         if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(topic, msgtype, typestore=store)
-        recorded_ns = shot.recorded_ns or shot.stamp_ns or 0
-        self._writer.write(
-            self._connections[topic], recorded_ns, store.serialize_cdr(message, msgtype)
-        )
+            self._connections[topic] = self._writer.add_connection(
+                topic, msgtype, typestore=ros2_types()
+            )
+        self._writer.write(self._connections[topic], shot.recorded_ns or shot.stamp_ns or 0, cdr)
 
 
 @contextmanager
@@ -66,37 +64,5 @@ def write_bag(path: Path, storage: str = "mcap") -> Iterator[BagWriter]:
         yield BagWriter(writer)
 
 
-def _new(msgtype: str, *values: Any, **named: Any) -> Any:
-    """`msgtype` may leave out the "/msg" in its middle."""
-    package, *_, name = msgtype.split("/")
-    return ros2_types().types[f"{package}/msg/{name}"](*values, **named)
-
-
-def _header(shot: Shot) -> Any:
-    stamp = _new("builtin_interfaces/Time", *divmod(shot.stamp_ns or 0, 10**9))
-    return _new("std_msgs/Header", stamp, shot.frame_id)
-
-
-def _blank_detection(classes: Sequence[str]) -> Any:
-    origin = _new(
-        "geometry_msgs/Pose",
-        _new("geometry_msgs/Point", 0, 0, 0),
-        _new("geometry_msgs/Quaternion", 0, 0, 0, 1),
-    )
-    pose = _new("geometry_msgs/PoseWithCovariance", origin, np.zeros(36))
-    results = [
-        _new(
-            "vision_msgs/ObjectHypothesisWithPose",
-            _new("vision_msgs/ObjectHypothesis", name, 0),
-            pose,
-        )
-        for name in classes
-    ]
-    centre = _new("vision_msgs/Pose2D", _new("vision_msgs/Point2D", 0, 0), 0)
-    return _new(
-        "vision_msgs/Detection2D",
-        None,
-        results,
-        _new("vision_msgs/BoundingBox2D", centre, 0, 0),
-        "",
-    )
+def _stamp(shot: Shot) -> tuple[int, int]:
+    return divmod(shot.stamp_ns or 0, 10**9)

@@ -2,6 +2,7 @@
 
 import array
 import math
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 from cv_bridge import CvBridge
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import (
-    Detection2D,
     Detection2DArray,
     Detection3D,
     Detection3DArray,
@@ -22,11 +23,13 @@ from vision_msgs.msg import (
 from visualization_msgs.msg import Marker, MarkerArray
 
 from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.detections_cdr import boxes_of, detections_cdr
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.overlay import class_colour
 from yolo_cr_ros.thermal import images
 from yolo_cr_ros.thermal.encodings import image_to_fields, message_to_image
 from yolo_cr_ros.tracking.ground import Placement
-from yolo_cr_ros.vision_messages import fill_detection
+from yolo_cr_ros.vision_messages import detection_xyxy
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _BRIDGE = CvBridge()
@@ -61,22 +64,20 @@ def to_jpeg(header: Header, bgr: images.Image) -> CompressedImage:
     return CompressedImage(header=header, format="bgr8; jpeg compressed bgr8", data=data)
 
 
-class DetectionArrays:
-    """Builds Detection2DArrays from reused parts, since constructing a message is slow."""
+def to_detections(header: Header, found: Detections) -> bytes:
+    stamp = header.stamp
+    return detections_cdr(stamp.sec, stamp.nanosec, header.frame_id, boxes_of(found))
 
-    def __init__(self) -> None:
-        self._array, self._parts = Detection2DArray(), list[Detection2D]()
 
-    def build(self, header: Header, found: Detections) -> Detection2DArray:
-        """The message is valid until the next call."""
-        while len(self._parts) < len(found):
-            self._parts.append(Detection2D(results=[ObjectHypothesisWithPose()]))
-        self._array.header = header
-        self._array.detections = [
-            fill_detection(part, header, *row)
-            for part, row in zip(self._parts, found.rows(), strict=False)
-        ]
-        return self._array
+def check_detection_layout() -> None:
+    """Nothing checks the bytes that we publish, so other field layouts would be misread."""
+    sample = detections_cdr(0, 0, "", [((2, 0, 4, 8), [("car", 0.5)], 7)])
+    with suppress(Exception):  # each middleware fails in its own way
+        (box,) = deserialize_message(sample, Detection2DArray).detections
+        read = *detection_xyxy(box), box.results[0].hypothesis.score, box.id
+        if read == (2, 0, 4, 8, 0.5, "7"):
+            return
+    raise InputError("the installed vision_msgs has another Detection2D than version 4's")
 
 
 def to_detections_3d(

@@ -9,6 +9,7 @@ from visualization_msgs.msg import MarkerArray
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.overlay import draw_overlay
 from yolo_cr_ros.ros import messages
+from yolo_cr_ros.ros.events import PublisherEventCallbacks
 from yolo_cr_ros.settings import MountSettings
 from yolo_cr_ros.stream import Observation
 from yolo_cr_ros.thermal.optics import Optics
@@ -28,14 +29,17 @@ _OVERLAY_ENCODERS = {"overlay": messages.to_image, "overlay/compressed": message
 
 class Outputs:
     def __init__(self, node: Node, prefix: str) -> None:
-        self._node, self._arrays = node, messages.DetectionArrays()
+        messages.check_detection_layout()
+        self._node = node
+        # Each event handler slows every turn of the executor.
+        no_events = PublisherEventCallbacks(use_default_callbacks=False)
         self._publishers = {
-            topic: node.create_publisher(msgtype, prefix + topic, depth)
+            topic: node.create_publisher(msgtype, prefix + topic, depth, event_callbacks=no_events)
             for topic, (msgtype, depth) in _TOPICS.items()
         }
 
     def detections(self, header: Header, found: Detections) -> None:
-        self._publishers["detections"].publish(self._arrays.build(header, found))
+        self._publishers["detections"].publish(messages.to_detections(header, found))
 
     def skipped(self, header: Header) -> None:
         self._publishers["skipped"].publish(header)

@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Callable, Hashable
 
+_LONGEST_PAUSE_SECONDS = 0.012  # under a 60 Hz camera's interval, so that no frame goes uncounted
+
 
 class Worker:
     """Keeps only each camera's newest job, and serves the cameras in turn."""
 
     def __init__(self) -> None:
         self._jobs: dict[Hashable, Callable[[], None]] = {}
-        self._changed, self._stopping = threading.Condition(), False
+        self._changed, self._busy, self._stopping = threading.Condition(), False, False
         self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
         self._thread.start()
 
@@ -17,7 +19,11 @@ class Worker:
         """True if this replaced a job. It keeps that job's place, so no camera starves."""
         with self._changed:
             replaced, self._jobs[camera] = camera in self._jobs, job
-            self._changed.notify()
+            if not self._busy:
+                self._busy = True
+                self._changed.notify()
+                # Going back to the executor now would hold the GIL, and a core, against the job.
+                self._changed.wait(_LONGEST_PAUSE_SECONDS)
         return replaced
 
     def stop(self) -> None:
@@ -29,7 +35,10 @@ class Worker:
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._jobs or self._stopping)
+                while not self._jobs and not self._stopping:
+                    self._busy = False
+                    self._changed.notify()
+                    self._changed.wait()
                 if self._stopping:
                     return
                 job = self._jobs.pop(next(iter(self._jobs)))
