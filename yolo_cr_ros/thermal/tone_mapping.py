@@ -5,6 +5,8 @@ even gain. Every quantity is relative to the frame's own spread and noise, so th
 offset of the pixels do not matter.
 """
 
+import math
+from itertools import accumulate, pairwise
 from typing import Any
 
 import cv2
@@ -15,7 +17,7 @@ from yolo_cr_ros.thermal.images import Grey, Image
 
 _QUANTILES = np.linspace(0.002, 0.998, 49)
 _SAMPLES_ACROSS, _BASE_SIDE = 80, 160
-_TABLE_PLACES = np.linspace(0, 1, 4096)
+_TABLE_PLACES = np.arange(1024.0)
 _OUTPUT_SPAN = 215.0
 _NOISE_IN_GREY_LEVELS = 3.4  # the gain limit
 _LINEARITY = 0.5  # 0 is pure equalisation, 1 is a linear stretch
@@ -25,18 +27,21 @@ _DETAIL_GAIN = 1.5
 _SMOOTHING = 0.25
 _SCENE_CUT = 0.03  # a change of this share of the spread is followed at once
 
+# A value at each quantile. Lists, as numpy's calls cost more than its loops save on so few.
+Knots = list[float]
+
 
 class ToneMapper:
     """One camera's tone curve, smoothed from frame to frame."""
 
     def __init__(self) -> None:
-        self._knots: NDArray[np.float64] | None = None
+        self._knots: Knots = []
         self._correction: Any = None  # reused, as fresh memory costs more than filling it
 
     def __call__(self, raw: Image) -> Grey:
         values = raw if raw.dtype in (np.uint16, np.int16) else _finite_floats(raw)
         step = max(values.shape[1] // _SAMPLES_ACROSS, 1)
-        rows = values[step // 2 % len(values) :: step].astype(np.float32)
+        rows = values[step // 2 % len(values) :: step]
         knots = self._smooth(_knots(rows[:, step // 2 :: step]))
         if knots[0] == knots[-1]:  # a flat scene, in which at most a small object stands out
             detail = values - np.float32(knots[0])
@@ -44,61 +49,66 @@ class ToneMapper:
         levels, gain = _tone_curve(knots, _noise(rows, step))
 
         # The result is curve(base) + gain * (values - base), where base is the blurred frame.
-        correction = _look_up_blurred(values, knots, levels - gain * knots)
+        heights = [level - gain * knot for level, knot in zip(levels, knots, strict=True)]
+        correction = _look_up_blurred(values, knots, heights)
         self._correction = cv2.resize(correction, values.shape[::-1], self._correction)
         return cv2.addWeighted(values, gain, self._correction, 1, 0, dtype=cv2.CV_8U)
 
-    def _smooth(self, knots: NDArray[np.float64]) -> NDArray[np.float64]:
-        if self._knots is not None:
-            change = knots - self._knots
-            if np.abs(change[2:-2]).mean() < _SCENE_CUT * (knots[-3] - knots[2]):
-                knots = self._knots + _SMOOTHING * change
+    def _smooth(self, knots: Knots) -> Knots:
+        pairs = list(zip(self._knots, knots, strict=False))
+        changes = [abs(new - old) for old, new in pairs[2:-2]]
+        if sum(changes) < len(changes) * _SCENE_CUT * (knots[-3] - knots[2]):
+            knots = [old + _SMOOTHING * (new - old) for old, new in pairs]
         self._knots = knots
         return knots
 
 
-def _knots(sample: NDArray[np.float32]) -> NDArray[np.float64]:
+def _knots(sample: Image) -> Knots:
     """Evenly spaced quantiles, with the outermost held near the bulk of the scene."""
-    knots = np.sort(sample, axis=None)[(_QUANTILES * sample.size).astype(int)].astype(np.float64)
+    knots: Knots = _sorted(sample)[(_QUANTILES * sample.size).astype(int)].tolist()
     low, high = knots[3], knots[-4]
-    reach = _TAIL_REACH * (high - low)
-    return knots.clip(low - reach, high + reach) if reach else knots
+    if reach := _TAIL_REACH * (high - low):
+        knots[:3] = [max(knot, low - reach) for knot in knots[:3]]
+        knots[-3:] = [min(knot, high + reach) for knot in knots[-3:]]
+    return knots
 
 
-def _tone_curve(knots: NDArray[np.float64], noise: float) -> tuple[NDArray[np.float64], float]:
+def _tone_curve(knots: Knots, noise: float) -> tuple[Knots, float]:
     """The grey level of each knot, and the gain for detail in grey levels a raw unit."""
-    steps = np.diff(knots)
-    rising = np.sort(steps[steps > 0])
-    steps = steps.clip(max=_WIDEST_STEP * rising[len(rising) // 2])
-    rises = steps**_LINEARITY
-    rises *= _OUTPUT_SPAN / rises.sum()
-    gain = _DETAIL_GAIN * _OUTPUT_SPAN / float(steps.sum())
-    if noise:
-        limit = _NOISE_IN_GREY_LEVELS / noise
-        rises, gain = np.minimum(rises, limit * steps), min(gain, limit)
-    levels = np.concatenate([[0], rises.cumsum()])
-    return levels + 128 - levels[-1] / 2, gain
+    steps = [higher - lower for lower, higher in pairwise(knots)]
+    rising = sorted(filter(None, steps))
+    widest = _WIDEST_STEP * rising[len(rising) // 2]
+    steps = [min(step, widest) for step in steps]
+    scale = _OUTPUT_SPAN / sum(step**_LINEARITY for step in steps)
+    limit = _NOISE_IN_GREY_LEVELS / noise if noise else math.inf
+    rises = [step and min(scale * step**_LINEARITY, limit * step) for step in steps]
+    levels = list(accumulate(rises, initial=128 - sum(rises) / 2))
+    return levels, min(_DETAIL_GAIN * _OUTPUT_SPAN / sum(steps), limit)
 
 
-def _noise(rows: NDArray[np.float32], step: int) -> float:
+def _noise(rows: Image, step: int) -> float:
     """The typical difference between neighbours, leaving out the largest, which are edges."""
-    differences = np.sort(np.abs(rows[:, 1::step] - rows[:, :-1:step]), axis=None)
-    kept = len(differences) * 9 // 10
-    return float(differences[:kept].sum()) / kept if kept >= 9 else 0.0
+    left, right = rows[:, :-1:step], rows[:, 1::step]
+    kept = left.size * 9 // 10
+    return cv2.mean(_sorted(cv2.absdiff(left, right))[None, :kept])[0] if kept >= 9 else 0.0
 
 
-def _look_up_blurred(
-    values: Image, knots: NDArray[np.float64], heights: NDArray[np.float64]
-) -> NDArray[np.float32]:
+def _sorted(values: Image) -> Image:
+    flat = values.flatten()
+    flat.sort(kind="stable" if flat.itemsize == 2 else "quicksort")  # radix sort, where it applies
+    return flat
+
+
+def _look_up_blurred(values: Image, knots: Knots, heights: Knots) -> NDArray[np.float32]:
     """`heights` at a small blurred copy of the frame, by a table, as np.interp is slow."""
-    low, high = knots[0], knots[-1]
-    table = np.interp(low + (high - low) * _TABLE_PLACES, knots, heights).astype(np.float32)
-    size = [-(-side * _BASE_SIDE // max(values.shape)) * 2 for side in values.shape[::-1]]
+    low = knots[0]
+    scale = (len(_TABLE_PLACES) - 1) / (knots[-1] - low)
+    table = np.interp(_TABLE_PLACES, [(knot - low) * scale for knot in knots], heights)
+    size = [-(-side * _BASE_SIDE // max(values.shape)) for side in values.shape[::-1]]
     # The median and the clip keep a stuck pixel or a hot exhaust from casting a halo.
-    small, last = cv2.medianBlur(cv2.resize(values, size), 3), len(table) - 1
-    scale = last / (high - low)
+    small = cv2.medianBlur(cv2.resize(values, size), 3)
     index = cv2.addWeighted(small, scale, small, 0, -low * scale, dtype=cv2.CV_16U)
-    return table.take(cv2.pyrDown(cv2.threshold(index, last, 0, cv2.THRESH_TRUNC)[1]))
+    return table.astype(np.float32).take(index, mode="clip")
 
 
 def _finite_floats(raw: Image) -> NDArray[np.float32]:
