@@ -96,8 +96,8 @@ def compare_detectors(frames: Frames, peers: dict[str, Any]) -> None:
         name: (partial(model.predict, imgsz=SIZE, verbose=False), bgr)
         for name, model in peers.items()
     }
-    # The close race runs by itself, in many short turns.
-    close = {name: contenders.pop(name) for name in peers if "int8" in name}
+    # Every OpenVINO peer is in the close race, of many short turns.
+    close = {name: contenders.pop(name) for name in peers if "openvino" in name}
     race = median_times(close | {"edge, auto": (Detector(), frames.stills)}, CLOSE_ROUNDS)
     times = median_times(contenders, 1) | race
     for name, milliseconds in times.items():
