@@ -3,9 +3,9 @@
 import cv2
 import rclpy
 from cv_bridge import CvBridge
+from peer_setup import YOLO
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
-from ultralytics import YOLO
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 

@@ -1,7 +1,6 @@
 """Times us and Ultralytics side by side. Start it with benchmarks/peers."""
 
 import argparse
-import os
 import sys
 import tempfile
 import time
@@ -12,15 +11,13 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-# Neither side may report home, and this must be settled before either is imported.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-os.environ["YOLO_VERBOSE"] = "false"
+from peer_setup import YOLO
 
+# isort: split
 import cv2
 import numpy as np
 from frames import Frames
 from rig import OUR_NODE, latencies, running
-from ultralytics import YOLO, settings
 from ultralytics.nn.tasks import DetectionModel
 
 from yolo_cr_ros import Detector
@@ -172,8 +169,9 @@ def compare_training(dataset: Dataset, data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("flir", type=Path)
-    flir = parser.parse_args().flir
-    settings.update(sync=False)
+    parser.add_argument("--no-training", action="store_true")
+    arguments = parser.parse_args()
+    flir = arguments.flir
     frames, dataset = Frames(flir), read_dataset([flir], "train")
     dataset.frames = dataset.frames[:: len(dataset.frames) // TRAINING_FRAMES][:TRAINING_FRAMES]
     with tempfile.TemporaryDirectory() as scratch:
@@ -182,7 +180,8 @@ def main() -> None:
         compare_detectors(frames, peers)
         compare_backends(frames)
         compare_nodes(frames, data.with_name("yolov8n.pt"))
-        compare_training(dataset, data)
+        if not arguments.no_training:
+            compare_training(dataset, data)
 
 
 if __name__ == "__main__":
