@@ -11,7 +11,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from yolo_cr_ros.errors import InputError, unknown_name
-from yolo_cr_ros.settings import NODE_PARAMETER_GROUPS, NodeSettings
+from yolo_cr_ros.settings import NODE_PARAMETER_GROUPS, NodeSettings, boolean
 
 PACKAGE = "yolo_cr_ros"
 ARGUMENTS = {
@@ -49,7 +49,8 @@ def _nodes(context: LaunchContext) -> list[Node]:
     files = [str(Path(given["params_file"]).expanduser())] if given["params_file"] else []
     # Not ROS parameters: where two files give one a different type, rcl may keep the first.
     settings = [f"--set={name}={given[name]}" for name in _our_parameters(given) if given[name]]
-    clock = [{"use_sim_time": _is_true(given, "use_sim_time")}] if given["use_sim_time"] else []
+    sim_time = given["use_sim_time"]
+    clock = [{"use_sim_time": boolean("use_sim_time", sim_time)}] if sim_time else []
     common = {
         "namespace": given["namespace"] or None,
         "remappings": _remappings(given),
@@ -71,14 +72,14 @@ def _nodes(context: LaunchContext) -> list[Node]:
         options = [
             given["bag"],
             f"--topic={given['bag_topic']}",
-            *["--lock-step"] * _is_true(given, "lock_step"),
+            *["--lock-step"] * boolean("lock_step", given["lock_step"]),
         ]
         nodes.append(
             Node(
                 package=PACKAGE, executable="player_node", arguments=options, on_exit=_end, **common
             )
         )
-    if _is_true(given, "rviz"):
+    if boolean("rviz", given["rviz"]):
         view = Path(__file__).parents[1] / "config" / "detector.rviz"
         nodes.append(
             Node(package="rviz2", executable="rviz2", arguments=["-d", str(view)], **common)
@@ -134,12 +135,6 @@ def _remappings(given: dict[str, str]) -> list[tuple[str, str]]:
     if len(topics) != len(cameras):
         raise InputError(f"image_topic must list one topic for each of {', '.join(cameras)}")
     return [(f"{camera}/image", topic) for camera, topic in zip(cameras, topics, strict=True)]
-
-
-def _is_true(given: dict[str, str], name: str) -> bool:
-    if given[name].lower() not in ("true", "false", "1", "0"):
-        raise InputError(f"{name} must be true or false, not '{given[name]}'")
-    return given[name].lower() in ("true", "1")
 
 
 def _end(event: Any, context: LaunchContext) -> list[Shutdown]:

@@ -139,9 +139,7 @@ def _checked(setting: Field[Any], value: Any) -> Any:
     if value is None or (default == AUTO and word == AUTO):
         return default
     if isinstance(default, bool):
-        if word not in ("true", "false"):
-            raise InputError(f"{name} must be true or false, not {value!r}")
-        return word == "true"
+        return boolean(name, value)
     if limits:
         number = _number(name, value, limits)
         if isinstance(default, int) and not number.is_integer():
@@ -157,6 +155,14 @@ def _checked(setting: Field[Any], value: Any) -> Any:
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{name} must be a name or a path, not {value!r}")
     return os.fspath(value)
+
+
+def boolean(name: str, value: Any) -> bool:
+    """The words that ROS's launch conditions take."""
+    word = str(value).strip().lower()
+    if word not in ("true", "false", "1", "0"):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return word in ("true", "1")
 
 
 def _number(name: str, value: Any, limits: tuple[float, float]) -> float:

@@ -73,6 +73,10 @@ class Frame:
         return raw if folder and raw.is_file() else None
 
 
+def box_counts(frames: Iterable[Frame]) -> Counter[str]:
+    return Counter(label for frame in frames for label in frame.truth.labels)
+
+
 @dataclass
 class Dataset:
     frames: list[Frame] = field(default_factory=list)
@@ -81,7 +85,7 @@ class Dataset:
 
     @property
     def box_counts(self) -> Counter[str]:
-        return Counter(label for frame in self.frames for label in frame.truth.labels)
+        return box_counts(self.frames)
 
     def summary(self) -> str:
         found = "".join(f"; {count} {what}" for what, count in self.problems.items() if count)

@@ -1,10 +1,10 @@
 """Checks a data set's images once, and sets frames aside for calibrating scores."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
-from yolo_cr_ros.datasets.frames import Dataset, Frame, fingerprints
+from yolo_cr_ros.datasets.frames import Dataset, Frame, box_counts, fingerprints
 from yolo_cr_ros.datasets.pool import frame_novelty
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.thermal.images import read_image
@@ -43,7 +43,7 @@ def prepare(dataset: Dataset, held_out_share: float) -> TrainingData:
     held_out = _ends_of_sequences(readable.frames, held_out_share)
     set_aside = set(held_out)
     frames = [frame for frame in readable.frames if frame not in set_aside]
-    counts = Counter(label for frame in frames for label in frame.truth.labels)
+    counts = box_counts(frames)
     if not counts:
         raise InputError("the training data has no readable frame with a box")
     classes = tuple(name for name, _ in counts.most_common())

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ import torch
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from yolo_cr_ros.datasets.frames import Dataset
+from yolo_cr_ros.datasets.frames import Dataset, box_counts
 from yolo_cr_ros.datasets.mosaic import Mosaics
 from yolo_cr_ros.datasets.pool import Pool
 from yolo_cr_ros.errors import InputError
@@ -186,7 +185,7 @@ class Run:
             "seed": plan.seed,
             "frames": len(data.frames),
             "held_out_frames": len(data.held_out),
-            "boxes": Counter(label for frame in data.frames for label in frame.truth.labels),
+            "boxes": box_counts(data.frames),
             "started_from": parent.training if parent else None,
             **asdict(self._position),
         }
