@@ -50,8 +50,8 @@ def start_and_idle(frames: Sequence[images.Image]) -> None:
         torch = any("libtorch" in mapped.path for mapped in process.memory_maps())
         megabytes = process.memory_info().rss / 1e6
         print(f"start to first detection: {seconds:.1f} s, {megabytes:.0f} MB, torch: {torch}")
-        rig.spin(1)
-        print(f"idle: {process.cpu_percent(5):.1f}% of a core")
+        rig.spin(6)
+        print(f"idle: {process.cpu_percent(10):.1f}% of a core")
 
 
 def delivery(frames: Sequence[images.Image], count: int = 600) -> None:

@@ -102,7 +102,7 @@ def test_a_model_is_swapped_live_and_a_bad_one_is_not(vehicle, frames, tmp_path)
     assert "truncated" in vehicle.set("checkpoint", str(tmp_path / "cut.safetensors")).reason
     # This one reads well, and fails only when the network is built from it.
     shipped = Checkpoint.load("edge")
-    replace(shipped, shape=replace(shipped.shape, stem=8)).save(tmp_path / "misfit.safetensors")
+    replace(shipped, shape=replace(shipped.shape, stem=5)).save(tmp_path / "misfit.safetensors")
     assert vehicle.set("checkpoint", str(tmp_path / "misfit.safetensors")).successful
     vehicle.wait(lambda: vehicle.says("kept the old model", "model"), camera.send)
     assert vehicle.get("checkpoint").string_value == "edge"

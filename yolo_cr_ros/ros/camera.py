@@ -67,6 +67,10 @@ class Camera:
     def close(self) -> None:
         self._outputs.close()
 
+    @property
+    def idle(self) -> bool:
+        return self._monitor.idle
+
     def follow_publishers(self) -> None:
         if self._images and self.mount.camera_height and not self._infos:
             # Drivers publish camera_info beside their image.

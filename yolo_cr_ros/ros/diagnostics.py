@@ -13,7 +13,7 @@ from yolo_cr_ros.ros.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
-_PERIOD_SECONDS = 1.0
+_PERIOD_SECONDS = 0.95  # so that the tick at one second is never just too early
 _REMINDER_SECONDS = 10.0
 
 

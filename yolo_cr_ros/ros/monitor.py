@@ -16,6 +16,7 @@ _STALL_SECONDS, _STALL_INTERVALS = 0.3, 2.5  # whichever is longer
 _UNANSWERED_SECONDS = 2.0
 _DISCOVERY_SECONDS = 1.5
 _RECENT_SECONDS = 2.0
+_IDLE_SECONDS = 5.0
 _WINDOW = 128
 
 
@@ -46,6 +47,12 @@ class Monitor:
     @property
     def losing_frames(self) -> bool:
         return time.monotonic() - self._loss_time < _RECENT_SECONDS
+
+    @property
+    def idle(self) -> bool:
+        """The silence has been reported, so there is no fault left to be quick about."""
+        last_sign = self._arrivals[-1] if self._arrivals else self._started
+        return time.monotonic() - last_sign > _IDLE_SECONDS
 
     def answered(self, stopwatch: Stopwatch, age: float | None) -> None:
         self._finished = self._waiting_since = time.monotonic()

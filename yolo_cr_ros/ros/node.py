@@ -21,7 +21,7 @@ from yolo_cr_ros.thermal.optics import Optics
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.1
+_TICK_NS, _IDLE_TICK_NS = 100_000_000, 500_000_000
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
@@ -41,7 +41,8 @@ class DetectorNode(LifecycleNode):
         self._diagnostics = Diagnostics(self)
         self.add_on_set_parameters_callback(self._on_set_parameters)
         # Steady time, so that a paused simulation clock cannot hide a stalled camera.
-        self.create_timer(_TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = self.create_timer(_TICK_NS / 1e9, self._tick, clock=steady)
 
     def start(self) -> None:
         if self._configuration.node.autostart:
@@ -126,6 +127,10 @@ class DetectorNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _tick(self) -> None:
+        idle = all(camera.idle for camera in self._cameras.values())
+        if self._timer.timer_period_ns != (period := _IDLE_TICK_NS if idle else _TICK_NS):
+            self._timer.timer_period_ns = period
+            self._timer.reset()
         if not self._model:
             level = DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.WARN
             verdict = (
