@@ -10,7 +10,7 @@ import math
 import time
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,9 @@ _STILLNESS_SECONDS = 0.07  # a prior of standing still, so that jitter does not 
 _UNSEEN_PENALTY = 0.5  # overlap lost a second unseen, so that a live track beats a stale twin
 
 
+_Pairs = Iterator[tuple[float, int, int]]  # a cost, and the numbers of a box and a track
+
+
 @dataclass(slots=True)
 class _Track:
     """A box by its centre and size, carried forward to the latest stamp."""
@@ -43,6 +46,9 @@ class _Track:
     speed_y: float = 0.0
     unseen: float = 0.0
     watched: float = 0.0
+
+    def enlarged(self) -> tuple[float, float]:
+        return self.width * _ENLARGEMENT + _ADDED_PIXELS, self.height * _ENLARGEMENT + _ADDED_PIXELS
 
     def continue_from(self, old: "_Track") -> None:
         # A young track's velocity is its mean so far, and an older one's a moving average.
@@ -68,14 +74,14 @@ class Tracker:
             _Track(label, (left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
             for (left, top, right, bottom), _, label, _ in found.rows()
         ]
-        waiting = dict(enumerate(tracks))
-        for _, box, track in sorted(_possible_pairs(boxes, tracks)):
-            if track in waiting and not boxes[box].id:
-                boxes[box].continue_from(waiting.pop(track))
+        # Any overlapping pair goes before any that is merely within reach.
+        waiting = _pair_greedily(_overlapping(boxes, tracks), boxes, tracks)
+        if unpaired := [box for box in boxes if not box.id]:
+            waiting = _pair_greedily(_within_reach(unpaired, waiting), unpaired, waiting)
         for born in boxes:
             if not born.id:
                 born.id, self._next_id = self._next_id, self._next_id + 1
-        self._tracks = [*boxes, *waiting.values()]
+        self._tracks = [*boxes, *waiting]
         return np.array([box.id for box in boxes], np.int64)
 
     def _advance(self, stamp_ns: int, frame_shape: tuple[int, ...]) -> list[_Track]:
@@ -94,40 +100,57 @@ class Tracker:
         return [track for track in self._tracks if continuous and track.unseen <= MEMORY_SECONDS]
 
 
-def _possible_pairs(boxes: list[_Track], tracks: list[_Track]) -> Iterator[tuple[float, int, int]]:
-    """A cost, a box and a track. Any overlapping pair costs less than any merely within reach."""
-    left_to_right: dict[str, list[tuple[float, int]]] = defaultdict(list)
-    for x, number in sorted((box.x, number) for number, box in enumerate(boxes)):
-        left_to_right[boxes[number].label].append((x, number))
+def _pair_greedily(pairs: _Pairs, boxes: list[_Track], tracks: list[_Track]) -> list[_Track]:
+    """Continue tracks in boxes, cheapest pair first, and return the tracks left over."""
+    waiting = dict(enumerate(tracks))
+    for _, box, track in sorted(pairs):
+        if track in waiting and not boxes[box].id:
+            boxes[box].continue_from(waiting.pop(track))
+    return list(waiting.values())
+
+
+def _overlapping(boxes: list[_Track], tracks: list[_Track]) -> _Pairs:
+    near, sizes = _finder(boxes), [box.enlarged() for box in boxes]
     for track_number, track in enumerate(tracks):
-        row = left_to_right[track.label]
-        reach = track.height * (_REACH + _REACH_A_SECOND * track.unseen)
-        window = max(reach, _OVERLAP_REACH * (track.width * _ENLARGEMENT + _ADDED_PIXELS))
-        near = slice(bisect_left(row, (track.x - window,)), bisect_right(row, (track.x + window,)))
-        for _, number in row[near]:
-            box = boxes[number]
-            if (overlap := _enlarged_overlap(box, track)) >= _LEAST_OVERLAP:
+        width, height = track.enlarged()
+        for number in near(track, _OVERLAP_REACH * width):
+            box, (box_width, box_height) = boxes[number], sizes[number]
+            across = (width + box_width) / 2 - abs(box.x - track.x)
+            if across < _LEAST_OVERLAP * width:
+                continue
+            down = (height + box_height) / 2 - abs(box.y - track.y)
+            if down < _LEAST_OVERLAP * height:
+                continue
+            shared = min(across, width, box_width) * min(down, height, box_height)
+            overlap = shared / (width * height + box_width * box_height - shared)
+            if overlap >= _LEAST_OVERLAP:
                 yield _UNSEEN_PENALTY * track.unseen - overlap, number, track_number
-            elif abs(box.x - track.x) < reach and (stray := _stray(box, track, reach)) < 1:
-                yield 1 + stray, number, track_number
 
 
-def _enlarged_overlap(a: _Track, b: _Track) -> float:
-    a_width, b_width = (
-        a.width * _ENLARGEMENT + _ADDED_PIXELS,
-        b.width * _ENLARGEMENT + _ADDED_PIXELS,
-    )
-    across = (a_width + b_width) / 2 - abs(a.x - b.x)
-    if across <= 0:
-        return 0.0
-    a_height = a.height * _ENLARGEMENT + _ADDED_PIXELS
-    b_height = b.height * _ENLARGEMENT + _ADDED_PIXELS
-    down = (a_height + b_height) / 2 - abs(a.y - b.y)
-    shared = min(across, a_width, b_width) * min(max(down, 0), a_height, b_height)
-    return shared / (a_width * a_height + b_width * b_height - shared)
+def _within_reach(boxes: list[_Track], tracks: list[_Track]) -> _Pairs:
+    """The cost is how far a box is off in place or size, where 1 is as far as a track reaches."""
+    near = _finder(boxes)
+    for track_number, track in enumerate(tracks):
+        reach = track.height * (_REACH + _REACH_A_SECOND * track.unseen)
+        for number in near(track, reach):
+            box = boxes[number]
+            if (down := abs(box.y - track.y) / (track.height * _REACH)) < 1:
+                growth = abs(math.log2(box.height / track.height))
+                if (stray := max(abs(box.x - track.x) / reach, down, growth)) < 1:
+                    yield stray, number, track_number
 
 
-def _stray(box: _Track, track: _Track, reach: float) -> float:
-    """How far a box is from a track in place or in size, where 1 is as far as the track reaches."""
-    across, down = abs(box.x - track.x) / reach, abs(box.y - track.y) / (track.height * _REACH)
-    return max(across, down, abs(math.log2(box.height / track.height)))
+def _finder(boxes: list[_Track]) -> Callable[[_Track, float], list[int]]:
+    """Gives the numbers of the boxes of a track's class that are within a distance sideways."""
+    rows: dict[str, tuple[list[float], list[int]]] = defaultdict(lambda: ([], []))
+    for x, number in sorted((box.x, number) for number, box in enumerate(boxes)):
+        places, numbers = rows[boxes[number].label]
+        places.append(x)
+        numbers.append(number)
+
+    def near(track: _Track, distance: float) -> list[int]:
+        places, numbers = rows[track.label]
+        first = bisect_left(places, track.x - distance)
+        return numbers[first : bisect_right(places, track.x + distance, first)]
+
+    return near
