@@ -1,6 +1,7 @@
 """Times the node over DDS: scripts/run python benchmarks/node.py FLIR_V2 [--soak FRAMES]"""
 
 import argparse
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ from rig import OUR_NODE, Rig, latencies, running
 from sensor_msgs.msg import Image
 
 from yolo_cr_ros.thermal import images
+
+CAPPED_NODE = [sys.executable, str(Path(__file__).parents[1] / "test/support/capped_node.py")]
 
 
 def latency(
@@ -54,8 +57,9 @@ def start_and_idle(frames: Sequence[images.Image]) -> None:
         print(f"idle: {process.cpu_percent(10):.1f}% of a core")
 
 
-def delivery(frames: Sequence[images.Image], count: int = 600) -> None:
-    with running(OUR_NODE, reliable=False) as rig:
+def delivery(name: str, node: Sequence[str], frames: Sequence[images.Image]) -> None:
+    count = 600
+    with running(node, reliable=False) as rig:
         messages = rig.messages(frames)
         rig.await_first_answer(messages)
         rig.spin(0.5)
@@ -63,7 +67,7 @@ def delivery(frames: Sequence[images.Image], count: int = 600) -> None:
         for number in range(count):
             rig.send(messages[number % len(messages)])
             rig.spin(1 / 30)
-        print(f"best-effort mono16 at 30 Hz: {len(rig.arrivals)} of {count} answered")
+        print(f"best-effort mono16 at 30 Hz, {name}: {len(rig.arrivals)} of {count} answered")
 
 
 def alarms(frames: Sequence[images.Image]) -> None:
@@ -117,7 +121,8 @@ def main() -> None:
         "four mono8 cameras", frames.video, "cameras:=a,b,c,d", cameras=("a/", "b/", "c/", "d/")
     )
     start_and_idle(frames.raw)
-    delivery(frames.raw)
+    delivery("this system's socket cap", OUR_NODE, frames.raw)
+    delivery("the common cap", CAPPED_NODE, frames.raw)
     alarms(frames.raw)
 
 

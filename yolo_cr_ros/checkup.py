@@ -94,7 +94,7 @@ def check_socket_buffers() -> Finding:
         return Finding(Level.OK, "socket buffers")
     return Finding(
         Level.NOTE,
-        f"net.core.rmem_max is {limit}, which is enough for one 640x512 camera but not for more",
+        f"net.core.rmem_max is {limit}, so large best-effort frames may be lost",
         f"sudo sysctl -w net.core.rmem_max={RECEIVE_BUFFER_BYTES}, and keep it in /etc/sysctl.d/",
     )
 

@@ -139,3 +139,17 @@ def test_a_signal_is_handled_after_detectors_are_replaced():
         signal.raise_signal(signal.SIGTERM)
     """
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 7
+
+
+@pytest.mark.parametrize("name", ["openvino", "onnxruntime", "torch"])
+def test_one_thread_keeps_to_one_core(name, detector):
+    pytest.importorskip(name)
+    program = f"""if True:
+        import time, numpy, yolo_cr_ros
+        backend = yolo_cr_ros.Detector(backend={name!r}, threads=1).backend
+        cpu, wall = time.process_time(), time.perf_counter()
+        while time.perf_counter() < wall + 0.5:
+            backend.predict(numpy.zeros((512, 640), numpy.uint8))
+        print((time.process_time() - cpu) / (time.perf_counter() - wall))
+    """
+    assert float(subprocess.check_output([sys.executable, "-c", program], timeout=120)) < 1.3

@@ -5,6 +5,7 @@ import sys
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile
@@ -120,6 +121,23 @@ def test_a_backend_that_throws(vehicle, frames):
     vehicle.wait(lambda: vehicle.says("the device fell off the bus"), camera.send)
     vehicle.detections.clear()
     assert "person" in labels(vehicle.wait(lambda: vehicle.detections, camera.send)[0])
+
+
+def test_a_backend_that_hangs(vehicle, frames):
+    vehicle.start(command=(*FAULTY_NODE, "hangs"))
+    camera = vehicle.camera(frames)
+    assert vehicle.wait(lambda: vehicle.says("stuck"), camera.send).level == DiagnosticStatus.ERROR
+    vehicle.wait(lambda: vehicle.says("detecting"), camera.send)
+
+
+def test_an_idle_node_wakes_seldom_and_still_finds_a_camera(vehicle, frames):
+    node = psutil.Process(vehicle.start().pid)
+    vehicle.wait(lambda: vehicle.says("no publisher"))
+    vehicle.spin(4.5)
+    before = node.num_ctx_switches().voluntary
+    vehicle.spin(2)
+    assert node.num_ctx_switches().voluntary - before < 16  # ten ticks a second would give twenty
+    assert "person" in labels(vehicle.camera(frames).connect().ask())
 
 
 def test_a_fast_camera_gets_its_newest_frame_answered_past_a_slow_subscriber(vehicle, frames):

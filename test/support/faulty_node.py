@@ -1,4 +1,4 @@
-"""The real node, whose backend is slow or throws on every third frame."""
+"""The real node, whose backend is slow, throws on every third frame, or hangs on the twentieth."""
 
 import itertools
 import sys
@@ -17,6 +17,8 @@ def open_faulty_backend(*arguments):
     def faulty(canvas):
         if fault == "slow":
             time.sleep(0.12)
+        elif fault == "hangs":
+            time.sleep(4 * (next(calls) == 20))
         elif next(calls) % 3 == 0:
             raise RuntimeError("the device fell off the bus")
         return predict(canvas)

@@ -1,10 +1,12 @@
 """One camera's subscriptions, and a frame's way from its message to the published results."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -28,6 +30,7 @@ from yolo_cr_ros.vision_messages import camera_info_beside, stamp_ns
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_WARNINGS = 2.0
+_FITS_A_STOCK_SOCKET_BYTES = 400_000
 
 
 class Camera:
@@ -42,14 +45,17 @@ class Camera:
         self._images: MatchedSubscription | None = None
         self._infos: MatchedSubscription | None = None
         self._lens: Lens | None = None
-        self._lens_problem = ""
+        self._lens_problem, self._frame_bytes = "", 0
         self._buffers = check_socket_buffers()
         self._warnings = Throttle(_SECONDS_BETWEEN_WARNINGS)
 
-    def listen(self, worker: Worker) -> None:
+    def listen(self, worker: Worker, on_waking: Callable[[], None]) -> None:
         def receive(message: Any) -> None:
-            stopwatch = Stopwatch()
+            stopwatch, was_idle = Stopwatch(), self.idle
             self._monitor.arrived()
+            self._frame_bytes = len(message.data)
+            if was_idle:
+                on_waking()
             self._monitor.dropped += worker.submit(self, lambda: self._process(message, stopwatch))
 
         self._monitor = Monitor()
@@ -98,10 +104,16 @@ class Camera:
         )
 
     def _loss(self) -> str | None:
-        if not self._monitor.losing_frames:
-            return None
-        advice = f"; {self._buffers.text}: {self._buffers.fix}" if self._buffers.fix else ""
-        return f"DDS loses frames of {self._image_topic} on the way{advice}"
+        advice = f"{self._buffers.text}; to fix it: {self._buffers.fix}"
+        if self._monitor.losing_frames:
+            lost = f"DDS loses frames of {self._image_topic} on the way"
+            return f"{lost}; {advice}" if self._buffers.fix else lost
+        best_effort = self._images and not self._images.reliable
+        at_risk = (
+            self._buffers.fix and best_effort and self._frame_bytes > _FITS_A_STOCK_SOCKET_BYTES
+        )
+        # Cyclone DDS does not report what the network loses.
+        return advice if at_risk and "cyclone" in get_rmw_implementation_identifier() else None
 
     def _missing_lens(self) -> str | None:
         if self.mount.camera_height and self._infos and not self._lens:

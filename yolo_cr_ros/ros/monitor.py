@@ -17,6 +17,7 @@ _UNANSWERED_SECONDS = 2.0
 _DISCOVERY_SECONDS = 1.5
 _RECENT_SECONDS = 2.0
 _IDLE_SECONDS = 5.0
+_TOLERATED_LOSS = 0.03  # one stray frame in the recent ones is no alarm
 _WINDOW = 128
 
 
@@ -24,7 +25,7 @@ class Monitor:
     def __init__(self) -> None:
         self.dropped = 0
         self._skipped = self._lost = 0
-        self._loss_time = -_RECENT_SECONDS
+        self._losses: deque[float] = deque(maxlen=_WINDOW)
         self._started = self._finished = time.monotonic()
         self._waiting_since = self._started
         self._arrivals: deque[float] = deque(maxlen=_WINDOW)
@@ -40,13 +41,12 @@ class Monitor:
         self._arrivals.append(now)
 
     def lost(self, count: int) -> None:
-        if count:
-            self._lost += count
-            self._loss_time = time.monotonic()
+        self._lost += count
+        self._losses.extend([time.monotonic()] * min(count, _WINDOW))
 
     @property
     def losing_frames(self) -> bool:
-        return time.monotonic() - self._loss_time < _RECENT_SECONDS
+        return len(_recent(self._losses)) > _TOLERATED_LOSS * len(_recent(self._arrivals))
 
     @property
     def idle(self) -> bool:
@@ -99,7 +99,11 @@ class Monitor:
         }
 
 
-def _rate(events: deque[float]) -> float:
+def _recent(events: deque[float]) -> list[float]:
     since = time.monotonic() - _RECENT_SECONDS
-    recent = [event for event in list(events) if event > since]
+    return [event for event in list(events) if event > since]
+
+
+def _rate(events: deque[float]) -> float:
+    recent = _recent(events)
     return (len(recent) - 1) / (recent[-1] - recent[0]) if len(recent) > 1 else 0.0

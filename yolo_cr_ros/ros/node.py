@@ -46,9 +46,9 @@ class DetectorNode(LifecycleNode):
 
     def start(self) -> None:
         if self._configuration.node.autostart:
-            if self.trigger_configure() != SUCCESS:
-                raise InputError(self._failure)
-            self.trigger_activate()
+            for transition in (self.trigger_configure, self.trigger_activate):
+                if transition() != SUCCESS:
+                    raise InputError(self._failure)
 
     def release(self) -> None:
         self._stop_listening()
@@ -77,9 +77,15 @@ class DetectorNode(LifecycleNode):
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._worker = Worker()
-        for camera in self._cameras.values():
-            camera.listen(self._worker)
+        self._worker = Worker(len(self._cameras))
+        try:
+            for camera in self._cameras.values():
+                camera.listen(self._worker, self._pace)
+        except Exception as error:
+            self._failure = one_line(error)
+            log.error("cannot subscribe: %s", self._failure)
+            self._stop_listening()
+            return FAILURE
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -126,11 +132,14 @@ class DetectorNode(LifecycleNode):
         self._configuration = new
         return SetParametersResult(successful=True)
 
-    def _tick(self) -> None:
+    def _pace(self) -> None:
         idle = all(camera.idle for camera in self._cameras.values())
         if self._timer.timer_period_ns != (period := _IDLE_TICK_NS if idle else _TICK_NS):
             self._timer.timer_period_ns = period
             self._timer.reset()
+
+    def _tick(self) -> None:
+        self._pace()
         if not self._model:
             level = DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.WARN
             verdict = (

@@ -59,6 +59,10 @@ class MatchedSubscription:
         self._wanted, self._handed_over = offers[0], None
         self.match()
 
+    @property
+    def reliable(self) -> bool:
+        return self._wanted.reliable
+
     def match(self) -> None:
         self._wanted = wanted = self._best_offer()
         if wanted not in self._subscriptions:

@@ -9,7 +9,9 @@ _LONGEST_PAUSE_SECONDS = 0.012  # under a 60 Hz camera's interval, so that no fr
 class Worker:
     """Keeps only each camera's newest job, and serves the cameras in turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, cameras: int) -> None:
+        # With several cameras, a pause would leave the others' frames waiting unseen.
+        self._pause = _LONGEST_PAUSE_SECONDS if cameras == 1 else 0
         self._jobs: dict[Hashable, Callable[[], None]] = {}
         self._changed, self._busy, self._stopping = threading.Condition(), False, False
         self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
@@ -23,7 +25,7 @@ class Worker:
                 self._busy = True
                 self._changed.notify()
                 # Going back to the executor now would hold the GIL, and a core, against the job.
-                self._changed.wait(_LONGEST_PAUSE_SECONDS)
+                self._changed.wait(self._pause)
         return replaced
 
     def stop(self) -> None:
