@@ -133,7 +133,7 @@ def compare_training(dataset: Dataset, data: Path) -> None:
     from ultralytics.utils.torch_utils import get_flops
 
     layout = yaml_model_load("yolov8n.yaml") | {
-        "scales": {"n": [0.33, 0.1875, 1024]},
+        "scales": {"n": [0.33, 0.15625, 1024]},
         "nc": len(dataset.box_counts),
     }
     YAML.save(data.with_name("narrow.yaml"), layout)
