@@ -17,7 +17,7 @@ from peer_setup import YOLO
 import cv2
 import numpy as np
 from frames import Frames
-from rig import OUR_NODE, latencies, running
+from rig import OUR_NODE, Rig, latencies, running
 from ultralytics.nn.tasks import DetectionModel
 
 from yolo_cr_ros import Detector
@@ -115,14 +115,18 @@ def compare_backends(frames: Frames) -> None:
 
 
 def compare_nodes(frames: Frames, weights: Path) -> None:
-    peer_node, results = [sys.executable, str(Path(__file__).with_name("peer_node.py"))], []
-    for name, command, parameters in (
-        ("ours", OUR_NODE, []),
-        ("peer", peer_node, [f"model:={weights}"]),
-    ):
-        with running(command, *parameters) as rig:
-            results.append(np.percentile(latencies(rig, frames.video, 300), [50, 99]) * 1000)
-        print(f"node, {name}: {results[-1].round(1)} ms at the median and p99")
+    """In turns, like the detectors. Each node idles while the other is timed."""
+    peer_node = [sys.executable, str(Path(__file__).with_name("peer_node.py"))]
+    with running(OUR_NODE) as ours, running(peer_node, f"model:={weights}") as peer:
+        seconds: dict[Rig, list[float]] = {ours: [], peer: []}
+        for rig in seconds:
+            rig.await_first_answer(rig.messages(frames.video))
+        for _ in range(CLOSE_ROUNDS):
+            for rig, times in seconds.items():
+                times += latencies(rig, frames.video, 40)
+    results = [np.percentile(times, [50, 99]) * 1000 for times in seconds.values()]
+    for name, result in zip(("ours", "peer"), results, strict=True):
+        print(f"node, {name}: {result.round(1)} ms at the median and p99")
     print(f"node against the peer: {(results[1] / results[0]).round(2)}x")
 
 

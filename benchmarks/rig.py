@@ -11,6 +11,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
@@ -20,6 +21,7 @@ from yolo_cr_ros.ros.messages import to_image
 from yolo_cr_ros.thermal import images
 
 OUR_NODE = [sys.executable, "-m", "yolo_cr_ros.ros.main"]
+_STAMP_BYTES = slice(4, 12)  # of any serialised message that starts with a header
 
 
 class Rig:
@@ -37,15 +39,19 @@ class Rig:
             for name in cameras
         ]
         # Raw, so that the rig's own Python does not count as the node's latency.
-        self.arrivals: list[float] = []
+        self.arrivals: list[tuple[bytes, float]] = []
         for name in cameras:
             node.create_subscription(
                 Detection2DArray,
                 f"{name}detections",
-                lambda _: self.arrivals.append(time.perf_counter()),
+                lambda cdr: self.arrivals.append((cdr[_STAMP_BYTES], time.perf_counter())),
                 10,
                 raw=True,
             )
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
 
     def messages(self, frames: Sequence[images.Image]) -> list[Image]:
         return [to_image(Header(), frame) for frame in frames]
@@ -65,12 +71,19 @@ class Rig:
         self.arrivals.clear()
         sent = time.perf_counter()
         self.send(message)
-        self.spin(patience, lambda: len(self.arrivals) == len(self._publishers))
-        return self.arrivals[-1] - sent if len(self.arrivals) == len(self._publishers) else None
+        stamp = serialize_message(message.header)[_STAMP_BYTES]
+
+        def answers() -> list[float]:
+            # By stamp, or a late answer to an earlier frame would pass for a quick one to this.
+            return [arrived - sent for answered, arrived in self.arrivals if answered == stamp]
+
+        self.spin(patience, lambda: len(answers()) == len(self._publishers))
+        return max(answers()) if len(answers()) == len(self._publishers) else None
 
     def await_first_answer(self, messages: Sequence[Image]) -> None:
         for attempt in range(3000):
-            if self.round_trip(messages[attempt % len(messages)], 0.05) is not None:
+            self.round_trip(messages[attempt % len(messages)], 0.05)
+            if self.arrivals:
                 return
             if self.process.poll() is not None:
                 break
@@ -89,11 +102,12 @@ def running(
     arguments += [word for parameter in parameters for word in ("-p", parameter)]
     node = Node("rig", namespace=namespace)
     with subprocess.Popen([*command, *arguments]) as process:
+        rig = Rig(node, cameras, reliable, process)
         try:
-            yield Rig(node, cameras, reliable, process)
+            yield rig
         finally:
             process.terminate()
-            node.destroy_node()
+            rig.close()
 
 
 def latencies(rig: Rig, frames: Sequence[images.Image], count: int) -> list[float]:
