@@ -42,7 +42,10 @@ def assert_close(prediction, reference):
     likely = np.flatnonzero(reference.class_logits.max(1) > -1)
     assert len(likely) > 5
     chances = [1 / (1 + np.exp(-each.class_logits)) for each in (prediction, reference)]
-    np.testing.assert_allclose(*chances, atol=0.15)
+    errors = np.abs(chances[0] - chances[1])
+    # Rounding to int8 moves a rare cell by nearly 0.2, and which one depends on the CPU.
+    assert errors.max() < 0.25
+    assert errors[likely].max(1).mean() < 0.035
     assert np.abs(prediction.xyxy_at(likely) - reference.xyxy_at(likely)).mean() < 0.5
 
 
