@@ -34,7 +34,7 @@ def latency(
         network, total = (
             float(stages[f"latency_{stage}_p50_ms"]) for stage in ("network", "total")
         )
-        inside = f"in the node {total:.1f}, of which {1 - network / total:.0%} is not the network"
+        inside = f"in the node {total:.1f}, of which {1 - network / total:.1%} is not the network"
         print(f"{name}: {median:.1f} ms, p99 {worst:.1f}; {inside}")
 
 
