@@ -2,7 +2,6 @@
 
 import os
 import sys
-from typing import Any
 
 CORES = len(os.sched_getaffinity(0))
 # Neither side may report home, and this must be settled before either is imported.
@@ -11,7 +10,6 @@ os.environ["YOLO_VERBOSE"] = "false"
 # Left alone, Ultralytics holds torch to one core fewer than there are, for our eager model too.
 os.environ["OMP_NUM_THREADS"] = str(CORES)
 
-import openvino
 from ultralytics import YOLO, settings
 from ultralytics.utils import torch_utils
 
@@ -19,12 +17,3 @@ __all__ = ["YOLO"]
 
 torch_utils.NUM_THREADS = CORES
 settings.update(sync=False)
-
-if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
-    # A real AVX2 machine runs float layers in float32; this one would still ask for bfloat16.
-    _compile = openvino.Core.compile_model
-
-    def _compile_float32(core: Any, model: Any, device_name: str, config: dict[str, Any]) -> Any:
-        return _compile(core, model, device_name, config | {"INFERENCE_PRECISION_HINT": "f32"})
-
-    openvino.Core.compile_model = _compile_float32
