@@ -18,11 +18,11 @@ import psutil
 from frames import Frames
 
 from yolo_cr_ros import Detector
-from yolo_cr_ros.bags.writing import write_bag
-from yolo_cr_ros.media.readers import open_source
-from yolo_cr_ros.media.replay import replay
-from yolo_cr_ros.media.source import Shot
-from yolo_cr_ros.media.writers import json_lines
+from yolo_cr_ros.io.bags.writing import write_bag
+from yolo_cr_ros.io.readers import open_source
+from yolo_cr_ros.io.replay import replay
+from yolo_cr_ros.io.source import Shot
+from yolo_cr_ros.io.writers import json_lines
 from yolo_cr_ros.settings import CameraSettings
 from yolo_cr_ros.thermal.images import Image
 from yolo_cr_ros.thermal.optics import Optics

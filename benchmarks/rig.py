@@ -16,7 +16,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from yolo_cr_ros.ros.dds import keep_on_this_machine
+from yolo_cr_ros.ros.dds.profile import keep_on_this_machine
 from yolo_cr_ros.ros.messages import to_image
 from yolo_cr_ros.thermal import images
 

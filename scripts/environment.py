@@ -17,7 +17,7 @@ from pathlib import Path
 
 PACKAGE = "yolo_cr_ros"
 ROOT = Path(__file__).resolve().parents[1]
-MESSAGE_DEFINITIONS = ROOT / "yolo_cr_ros/vision_messages.py"
+MESSAGE_DEFINITIONS = ROOT / "yolo_cr_ros/messages/vision_definitions.py"
 CPU_TORCH, CPU_TORCH_INDEX = "torch==2.13.0+cpu", "https://download.pytorch.org/whl/cpu"
 # torch brings a new setuptools, which fails with Humble's packaging and has no `develop`.
 COLCON_NEEDS = ["setuptools<80", "packaging>=24.2"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from samples import recall
 
 from yolo_cr_ros import Detector, InputError
-from yolo_cr_ros.selection import Selector
+from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.settings import SelectionSettings
 
 

@@ -13,9 +13,9 @@ from yolo_cr_ros.backends.choice import open_backend
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.shape import PADDING_GREY, STRIDES
-from yolo_cr_ros.selection import Selector
+from yolo_cr_ros.pipeline.selection import Selector
+from yolo_cr_ros.pipeline.stopwatch import Stopwatch
 from yolo_cr_ros.settings import ModelSettings, SelectionSettings
-from yolo_cr_ros.stopwatch import Stopwatch
 from yolo_cr_ros.thermal.health import is_blank
 from yolo_cr_ros.thermal.images import Grey, Image, resize
 from yolo_cr_ros.thermal.rendering import to_grey

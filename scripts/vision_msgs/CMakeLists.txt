@@ -1,4 +1,4 @@
-# scripts/environment.py builds this, after writing msg/ from yolo_cr_ros/vision_messages.py.
+# scripts/environment.py builds this, after writing msg/ from yolo_cr_ros/messages/vision_definitions.py.
 cmake_minimum_required(VERSION 3.20)
 project(vision_msgs)
 

@@ -4,7 +4,7 @@ import cv2
 import pytest
 from samples import cli, json_lines
 
-from yolo_cr_ros.media import writers
+from yolo_cr_ros.io import writers
 from yolo_cr_ros.thermal.rendering import to_grey
 
 

@@ -6,8 +6,8 @@ from samples import cli, write_coco
 pytest.importorskip("faster_coco_eval")
 pytest.importorskip("rosbags")
 
-from yolo_cr_ros.bags.writing import write_bag
 from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.io.bags.writing import write_bag
 
 
 def scores(tmp_path, *arguments):

@@ -11,7 +11,7 @@ if not importlib.util.find_spec("rclpy"):
 def ros():
     import rclpy
 
-    from yolo_cr_ros.ros.dds import keep_on_this_machine
+    from yolo_cr_ros.ros.dds.profile import keep_on_this_machine
 
     keep_on_this_machine()
     os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does

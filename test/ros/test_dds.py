@@ -12,7 +12,7 @@ from samples import ROOT
 from sensor_msgs.msg import Image
 from vehicle import BEST_EFFORT, NODE, figures, labels
 
-from yolo_cr_ros.ros.dds import large_frame_profile
+from yolo_cr_ros.ros.dds.profile import large_frame_profile
 from yolo_cr_ros.ros.subscription import MatchedSubscription, Offer
 
 VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")

@@ -14,8 +14,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
 from vehicle import figures, labels
 
+from yolo_cr_ros.messages.vision_definitions import stamp_ns
 from yolo_cr_ros.thermal.rendering import to_grey
-from yolo_cr_ros.vision_messages import stamp_ns
 
 FAULTY_NODE = (sys.executable, str(ROOT / "test/support/faulty_node.py"))
 

@@ -11,7 +11,7 @@ from vision_msgs.msg import (
 )
 
 from yolo_cr_ros import InputError
-from yolo_cr_ros.detections_cdr import detections_cdr
+from yolo_cr_ros.messages.detections_cdr import detections_cdr
 from yolo_cr_ros.ros import messages
 
 TEXT = st.text("ab/ é路", max_size=9)

@@ -12,9 +12,9 @@ from sensor_msgs.msg import CompressedImage, Image
 from vehicle import BEST_EFFORT, figures, labels, scores
 from vision_msgs.msg import Detection2DArray, LabelInfo, VisionInfo
 
+from yolo_cr_ros.messages.vision_definitions import detection_xyxy
 from yolo_cr_ros.ros.messages import LATCHED, to_array
 from yolo_cr_ros.thermal.rendering import to_grey
-from yolo_cr_ros.vision_messages import detection_xyxy
 
 
 @pytest.mark.parametrize("qos", [10, BEST_EFFORT], ids=["reliable", "best effort"])

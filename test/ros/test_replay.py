@@ -14,15 +14,15 @@ from sensor_msgs.msg import CameraInfo
 from vehicle import labels, scores
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
-from yolo_cr_ros.vision_messages import detection_xyxy, stamp_ns
+from yolo_cr_ros.messages.vision_definitions import detection_xyxy, stamp_ns
 
 pytest.importorskip("rosbags")
 
 from rosbags.rosbag2 import Writer
 
-from yolo_cr_ros.bags.types import ros2_types
+from yolo_cr_ros.io.bags.types import ros2_types
 
-PLAYER = (sys.executable, "-m", "yolo_cr_ros.ros.player")
+PLAYER = (sys.executable, "-m", "yolo_cr_ros.ros.tools.player")
 needs_launch = pytest.mark.skipif(
     not shutil.which("ros2"), reason="needs ros2 launch and launch_ros, which have no wheel"
 )
@@ -81,7 +81,12 @@ def test_the_recorded_rate_is_kept(vehicle, coco_folder, tmp_path):
 @pytest.mark.parametrize("own_frames", [False, True])
 def test_the_demo(vehicle, bag, tmp_path, own_frames):
     demo = vehicle.run(
-        sys.executable, "-m", "yolo_cr_ros.ros.demo", "--out", tmp_path / "out", *[bag] * own_frames
+        sys.executable,
+        "-m",
+        "yolo_cr_ros.ros.tools.demo",
+        "--out",
+        tmp_path / "out",
+        *[bag] * own_frames,
     )
     assert demo.wait(120) == 0
     assert ("never trained on it" in vehicle.log) != own_frames

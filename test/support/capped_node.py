@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from yolo_cr_ros import checkup
+from yolo_cr_ros.cli import checkup
 from yolo_cr_ros.ros.main import main
 
 with tempfile.TemporaryDirectory() as folder:

@@ -11,7 +11,7 @@ import numpy as np
 
 from yolo_cr_ros.cli.main import main
 from yolo_cr_ros.detections import Detections, box_iou
-from yolo_cr_ros.media.street import Street
+from yolo_cr_ros.io.street import Street
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.shape import Shape
 

@@ -17,8 +17,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from yolo_cr_ros.messages.vision_definitions import stamp_ns
 from yolo_cr_ros.ros.messages import to_image
-from yolo_cr_ros.vision_messages import stamp_ns
 
 NODE = (sys.executable, "-m", "yolo_cr_ros.ros.main")
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)

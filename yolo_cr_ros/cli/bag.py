@@ -33,9 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     require("writing a bag", "bags", "rosbags")
     from tqdm import tqdm
 
-    from yolo_cr_ros.bags.writing import write_bag
     from yolo_cr_ros.datasets.layouts import read_dataset
-    from yolo_cr_ros.media.readers import Labelled
+    from yolo_cr_ros.io.bags.writing import write_bag
+    from yolo_cr_ros.io.readers import Labelled
     from yolo_cr_ros.thermal.rendering import single_channel
 
     check_outputs([arguments.out], [arguments.data], arguments.overwrite)

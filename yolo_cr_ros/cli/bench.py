@@ -31,9 +31,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from yolo_cr_ros.benchmark import detectors, time_stages
-    from yolo_cr_ros.media.readers import open_source
-    from yolo_cr_ros.media.street import Street
+    from yolo_cr_ros.cli.benchmark import detectors, time_stages
+    from yolo_cr_ros.io.readers import open_source
+    from yolo_cr_ros.io.street import Street
 
     check_outputs([arguments.json], filter(None, [arguments.input]), arguments.overwrite)
     source = open_source(arguments.input, arguments.topic) if arguments.input else Street()

@@ -22,9 +22,9 @@ from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSetting
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from yolo_cr_ros.media.source import Shot, Source
-    from yolo_cr_ros.media.writers import Sink
-    from yolo_cr_ros.stream import Observation
+    from yolo_cr_ros.io.source import Shot, Source
+    from yolo_cr_ros.io.writers import Sink
+    from yolo_cr_ros.pipeline.stream import Observation
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +52,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from yolo_cr_ros.media.readers import Stills, open_source
-    from yolo_cr_ros.media.replay import replay
+    from yolo_cr_ros.io.readers import Stills, open_source
+    from yolo_cr_ros.io.replay import replay
     from yolo_cr_ros.thermal.optics import Optics
 
     sources = [open_source(path, arguments.topic) for path in arguments.inputs]
@@ -88,8 +88,8 @@ def _detect(
     sinks: "list[Sink]",
     overlay: Path | None,
 ) -> None:
-    from yolo_cr_ros.media.readers import Stills
-    from yolo_cr_ros.media.writers import overlay_images, overlay_video
+    from yolo_cr_ros.io.readers import Stills
+    from yolo_cr_ros.io.writers import overlay_images, overlay_video
 
     frames, started = 0, time.perf_counter()
     with ExitStack() as stack:
@@ -112,7 +112,7 @@ def _overlay_name(path: Path, stills: bool) -> str:
 
 
 def _shared_sinks(arguments: argparse.Namespace, stack: ExitStack) -> "list[Sink]":
-    from yolo_cr_ros.media.writers import json_lines
+    from yolo_cr_ros.io.writers import json_lines
 
     sinks = []
     if arguments.json:
@@ -122,7 +122,7 @@ def _shared_sinks(arguments: argparse.Namespace, stack: ExitStack) -> "list[Sink
         sinks.append(json_lines(sys.stdout))
     if arguments.bag:
         require("writing a bag", "bags", "rosbags")
-        from yolo_cr_ros.bags.writing import write_bag
+        from yolo_cr_ros.io.bags.writing import write_bag
 
         bag = stack.enter_context(write_bag(arguments.bag))
         # As in the node, a blind camera gets no answer rather than an empty one.

@@ -2,7 +2,7 @@
 
 import argparse
 
-from yolo_cr_ros.checkup import Level, examine
+from yolo_cr_ros.cli.checkup import Level, examine
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSetting
 
 if TYPE_CHECKING:
     from yolo_cr_ros.evaluation.scoring import Evaluation
-    from yolo_cr_ros.media.source import Source
+    from yolo_cr_ros.io.source import Source
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -71,13 +71,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _source(arguments: argparse.Namespace) -> "Source":
     from yolo_cr_ros.datasets.layouts import read_dataset
-    from yolo_cr_ros.media.readers import Labelled, is_bag
+    from yolo_cr_ros.io.readers import Labelled, is_bag
 
     if not is_bag(arguments.data):
         return Labelled(read_dataset([arguments.data], arguments.split), arguments.raw)
     require("reading a bag", "bags", "rosbags")
-    from yolo_cr_ros.bags.boxes import read_truths
-    from yolo_cr_ros.bags.images import BagImages
+    from yolo_cr_ros.io.bags.boxes import read_truths
+    from yolo_cr_ros.io.bags.images import BagImages
 
     bag = BagImages(arguments.data, arguments.topic)
     bag.truths = read_truths(bag.recording, arguments.truth_topic)
@@ -85,8 +85,8 @@ def _source(arguments: argparse.Namespace) -> "Source":
 
 
 def _has_images(arguments: argparse.Namespace) -> bool:
-    from yolo_cr_ros.bags.recording import Recording
-    from yolo_cr_ros.bags.types import COMPRESSED_IMAGE, IMAGE
+    from yolo_cr_ros.io.bags.recording import Recording
+    from yolo_cr_ros.io.bags.types import COMPRESSED_IMAGE, IMAGE
 
     return (
         bool(arguments.topic) or len(Recording(arguments.data).topics(IMAGE, COMPRESSED_IMAGE)) == 1
@@ -106,11 +106,11 @@ def _detected(arguments: argparse.Namespace) -> "Evaluation":
 
 def _recorded(arguments: argparse.Namespace) -> "Evaluation":
     require("reading a bag", "bags", "rosbags")
-    from yolo_cr_ros.bags.boxes import read_detections, read_truths
-    from yolo_cr_ros.bags.recording import Recording
-    from yolo_cr_ros.bags.writing import DETECTIONS_TOPIC
     from yolo_cr_ros.evaluation.scoring import score_recorded
-    from yolo_cr_ros.media.readers import is_bag
+    from yolo_cr_ros.io.bags.boxes import read_detections, read_truths
+    from yolo_cr_ros.io.bags.recording import Recording
+    from yolo_cr_ros.io.bags.writing import DETECTIONS_TOPIC
+    from yolo_cr_ros.io.readers import is_bag
 
     if not is_bag(arguments.data):
         raise InputError(

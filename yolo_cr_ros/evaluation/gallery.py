@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from yolo_cr_ros.detections import box_area
 from yolo_cr_ros.evaluation.records import Record, match
-from yolo_cr_ros.media.source import Shot
+from yolo_cr_ros.io.source import Shot
 from yolo_cr_ros.thermal.images import Grey
 from yolo_cr_ros.thermal.rendering import to_grey
 

@@ -10,7 +10,7 @@ from yolo_cr_ros.evaluation.gallery import gallery
 from yolo_cr_ros.evaluation.plots import plots
 from yolo_cr_ros.evaluation.scoring import Evaluation
 from yolo_cr_ros.evaluation.summary import class_table, headlines
-from yolo_cr_ros.media.source import Shot
+from yolo_cr_ros.io.source import Shot
 
 
 def render_report(evaluation: Evaluation, summary: dict[str, Any], shots: Iterable[Shot]) -> str:

@@ -11,10 +11,10 @@ from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.records import LOWEST_SCORE, Record
-from yolo_cr_ros.media.replay import replay
-from yolo_cr_ros.media.source import Source
+from yolo_cr_ros.io.replay import replay
+from yolo_cr_ros.io.source import Source
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.selection import Selector
+from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.settings import SelectionSettings
 from yolo_cr_ros.thermal.optics import Optics
 from yolo_cr_ros.tracking.tracker import Tracker

@@ -10,8 +10,11 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
-from yolo_cr_ros.checkup import check_socket_buffers
+from yolo_cr_ros.cli.checkup import check_socket_buffers
 from yolo_cr_ros.errors import InputError, one_line
+from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
+from yolo_cr_ros.pipeline.stopwatch import Stopwatch
+from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.ros.diagnostics import Report
 from yolo_cr_ros.ros.messages import to_array
 from yolo_cr_ros.ros.model import SharedModel
@@ -21,11 +24,8 @@ from yolo_cr_ros.ros.subscription import MatchedSubscription, Offer
 from yolo_cr_ros.ros.throttle import Throttle
 from yolo_cr_ros.ros.worker import Worker
 from yolo_cr_ros.settings import MountSettings
-from yolo_cr_ros.stopwatch import Stopwatch
-from yolo_cr_ros.stream import Stream
 from yolo_cr_ros.thermal.optics import Optics
 from yolo_cr_ros.tracking.ground import Lens
-from yolo_cr_ros.vision_messages import camera_info_beside, stamp_ns
 
 log = logging.getLogger(__name__)
 

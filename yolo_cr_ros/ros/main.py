@@ -4,9 +4,9 @@ import argparse
 import sys
 import threading
 
-from yolo_cr_ros.checkup import RECEIVE_BUFFER_BYTES, receive_buffer_limit
+from yolo_cr_ros.cli.checkup import RECEIVE_BUFFER_BYTES, receive_buffer_limit
+from yolo_cr_ros.ros.dds.spare_sockets import free_ports, share_fragments
 from yolo_cr_ros.ros.process import run_process
-from yolo_cr_ros.ros.spare_sockets import free_ports, share_fragments
 
 
 def main() -> int:

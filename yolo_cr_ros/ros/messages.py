@@ -23,13 +23,13 @@ from vision_msgs.msg import (
 from visualization_msgs.msg import Marker, MarkerArray
 
 from yolo_cr_ros.detections import Detections
-from yolo_cr_ros.detections_cdr import boxes_of, detections_cdr
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.overlay import class_colour
+from yolo_cr_ros.messages.detections_cdr import boxes_of, detections_cdr
+from yolo_cr_ros.messages.encodings import image_to_fields, message_to_image
+from yolo_cr_ros.messages.vision_definitions import detection_xyxy
+from yolo_cr_ros.pipeline.overlay import class_colour
 from yolo_cr_ros.thermal import images
-from yolo_cr_ros.thermal.encodings import image_to_fields, message_to_image
 from yolo_cr_ros.tracking.ground import Placement
-from yolo_cr_ros.vision_messages import detection_xyxy
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _BRIDGE = CvBridge()

@@ -13,9 +13,9 @@ from vision_msgs.msg import LabelInfo, VisionClass, VisionInfo
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import one_line
 from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.ros.diagnostics import Report
 from yolo_cr_ros.ros.messages import LATCHED
-from yolo_cr_ros.selection import Selector
 from yolo_cr_ros.settings import ModelSettings, SelectionSettings
 
 log = logging.getLogger(__name__)

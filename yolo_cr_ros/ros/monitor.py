@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from yolo_cr_ros.stopwatch import StageTimes, Stopwatch
+from yolo_cr_ros.pipeline.stopwatch import StageTimes, Stopwatch
 
 Verdict = tuple[bytes, str]  # a DiagnosticStatus level, and why
 

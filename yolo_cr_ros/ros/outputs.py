@@ -7,11 +7,11 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from yolo_cr_ros.detections import Detections
-from yolo_cr_ros.overlay import draw_overlay
+from yolo_cr_ros.pipeline.overlay import draw_overlay
+from yolo_cr_ros.pipeline.stream import Observation
 from yolo_cr_ros.ros import messages
 from yolo_cr_ros.ros.events import PublisherEventCallbacks
 from yolo_cr_ros.settings import MountSettings
-from yolo_cr_ros.stream import Observation
 from yolo_cr_ros.thermal.optics import Optics
 from yolo_cr_ros.tracking.ground import Lens, place_on_ground
 

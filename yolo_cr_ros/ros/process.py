@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from yolo_cr_ros.errors import InputError, one_line, require
-from yolo_cr_ros.ros.dds import large_frame_profile
+from yolo_cr_ros.ros.dds.profile import large_frame_profile
 
 
 def run_process(work: Callable[[threading.Event], None], spare_ports: Sequence[int] = ()) -> int:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from yolo_cr_ros.datasets.frames import Dataset
-from yolo_cr_ros.datasets.photometric import SHIFTS
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.coco import average_precisions
@@ -14,6 +13,7 @@ from yolo_cr_ros.evaluation.records import LOWEST_SCORE, Record
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.thermal.images import read_image
 from yolo_cr_ros.thermal.rendering import to_grey
+from yolo_cr_ros.training.augment.photometric import SHIFTS
 from yolo_cr_ros.training.folder import RESULT_NAME
 from yolo_cr_ros.training.hardware import Hardware
 from yolo_cr_ros.training.preparation import readable_part

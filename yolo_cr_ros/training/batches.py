@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from yolo_cr_ros.datasets.mosaic import Mosaics
+from yolo_cr_ros.training.augment.mosaic import Mosaics
 
 
 class Batch(NamedTuple):

@@ -11,7 +11,6 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from yolo_cr_ros.datasets.frames import Dataset
-from yolo_cr_ros.datasets.mosaic import CELL
 from yolo_cr_ros.errors import InputError, one_line, require
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.dictionary import Dictionary
@@ -19,6 +18,7 @@ from yolo_cr_ros.model.loading import build_network
 from yolo_cr_ros.model.shape import PADDING_GREY, STRIDES
 from yolo_cr_ros.thermal.images import read_image, resize
 from yolo_cr_ros.thermal.rendering import to_grey
+from yolo_cr_ros.training.augment.mosaic import CELL
 from yolo_cr_ros.training.confounders import ClassMeans, pool_boxes
 
 log = logging.getLogger(__name__)

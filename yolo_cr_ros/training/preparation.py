@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from yolo_cr_ros.datasets.frames import Dataset, Frame, box_counts, fingerprints
-from yolo_cr_ros.datasets.pool import frame_novelty
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.thermal.images import read_image
 from yolo_cr_ros.thermal.rendering import to_grey
+from yolo_cr_ros.training.augment.pool import frame_novelty
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,6 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from yolo_cr_ros.datasets.frames import Dataset, box_counts
-from yolo_cr_ros.datasets.mosaic import Mosaics
-from yolo_cr_ros.datasets.pool import Pool
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.dictionary import Dictionary
@@ -24,6 +22,8 @@ from yolo_cr_ros.model.growing import inherit
 from yolo_cr_ros.model.loading import build_network, dictionary_entries, weights_of
 from yolo_cr_ros.model.network import Network
 from yolo_cr_ros.model.shape import Shape
+from yolo_cr_ros.training.augment.mosaic import Mosaics
+from yolo_cr_ros.training.augment.pool import Pool
 from yolo_cr_ros.training.batches import Batch, Batches
 from yolo_cr_ros.training.calibration import calibrate
 from yolo_cr_ros.training.folder import RunFolder

@@ -1,0 +1,55 @@
+"""A bag's image topic as a source of frames."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from yolo_cr_ros.datasets.frames import Truth
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.io.bags.recording import Recording
+from yolo_cr_ros.io.bags.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from yolo_cr_ros.io.source import Shot, Source
+from yolo_cr_ros.messages.encodings import message_to_image
+from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
+
+
+class BagImages(Source):
+    def __init__(self, path: Path, topic: str | None) -> None:
+        self.recording = Recording(path)
+        topics = self.recording.topics(IMAGE, COMPRESSED_IMAGE)
+        self._topic = self.recording.choose_topic(topic, topics, "image", "--topic")
+        self.truths: dict[int, Truth] = {}  # by stamp; evaluation fills it
+        super().__init__(str(path), topics[self._topic])
+
+    def camera_info(self) -> dict[str, Any] | None:
+        topic = camera_info_beside(self._topic)
+        messages = (
+            self.recording.messages(topic) if topic in self.recording.topics(CAMERA_INFO) else ()
+        )
+        for info in filter(None, (message for _, message in messages)):
+            fields = {name.lower(): value for name, value in vars(info).items()}  # K and D in ROS 1
+            plain = {name: fields[name] for name in ("width", "height", "distortion_model")}
+            return plain | {name: fields[name].tolist() for name in "kd"}
+        return None
+
+    def __iter__(self) -> Iterator[Shot]:
+        seen = 0
+        for seen, (recorded_ns, message) in enumerate(self.recording.messages(self._topic), 1):
+            try:
+                if message is None:
+                    raise InputError("its bytes are corrupt")
+                image = message_to_image(message)
+            except InputError as error:
+                self.skip(f"{self.name}, message {seen}: {error}")
+                continue
+            stamp = stamp_ns(message.header)
+            yield Shot(
+                self.name,
+                image,
+                stamp,
+                recorded_ns,
+                message.header.frame_id,
+                self.truths.get(stamp),
+            )
+        self.problems["files cut off or damaged"] = self.recording.damaged_files
+        self.problems["frames lost to damage"] = max((self.count or 0) - seen, 0)

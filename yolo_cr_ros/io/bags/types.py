@@ -1,0 +1,26 @@
+"""The message types that we read and write, as the rosbags library holds them."""
+
+from functools import cache
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from yolo_cr_ros.messages.vision_definitions import DEFINITIONS, msg_file
+
+IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+DETECTIONS = "vision_msgs/msg/Detection2DArray"
+CROWD = "crowd"  # the class of a second result, which marks a ground-truth box as a crowd
+
+
+@cache
+def ros2_types() -> Typestore:
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    for name in DEFINITIONS:
+        store.register(get_types_from_msg(msg_file(name), f"vision_msgs/msg/{name}"))
+    return store
+
+
+@cache
+def ros1_types() -> Typestore:
+    return get_typestore(Stores.ROS1_NOETIC)

@@ -1,0 +1,1 @@
+"""To and from ROS messages, live or from a bag, without rclpy."""

@@ -1,0 +1,1 @@
+"""One camera's way from a frame to its observation."""

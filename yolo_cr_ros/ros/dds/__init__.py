@@ -1,0 +1,1 @@
+"""Workarounds for the transport's loss of large frames."""

@@ -1,0 +1,148 @@
+"""Plays frames to the live node over DDS, at their own rate or in lock step."""
+
+import argparse
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
+from rclpy.utilities import remove_ros_args
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.io.readers import USUAL_RATE, open_source
+from yolo_cr_ros.io.source import Shot, Source
+from yolo_cr_ros.ros.messages import LATCHED, to_image
+from yolo_cr_ros.ros.process import run_process, send_logs_to_ros
+
+log = logging.getLogger("yolo_cr_ros.player")  # under -m, __name__ is not ours
+
+_START_SECONDS = 600.0  # a first start may build a TensorRT engine
+_ANSWER_SECONDS = 30.0
+_SETTLE_SECONDS = 2.5  # a recorder or planner may discover the detector this much later than we do
+
+
+class Player:
+    def __init__(self, node: Node, should_stop: Callable[[], bool]) -> None:
+        self._node, self._should_stop = node, should_stop
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+        self._images = node.create_publisher(Image, "image", 10)
+        node.create_subscription(
+            Detection2DArray, "detections", lambda answer: self._hear(answer.header, answer), 10
+        )
+        node.create_subscription(Header, "skipped", lambda header: self._hear(header, None), 10)
+        self.answered = 0
+        self.answer: Detection2DArray | None = None  # for the latest frame, unless it was skipped
+        self.latency = 0.0  # from publishing that frame to its answer
+        self._awaited: Header | None = None
+        self._sent = 0.0
+
+    def play(
+        self, source: Source, lock_step: bool, settle: float = _SETTLE_SECONDS
+    ) -> Iterator[Shot]:
+        """Yields each frame once it is sent or, in lock step, answered."""
+        if fields := source.camera_info():
+            self._node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
+                CameraInfo(**fields)
+            )
+        if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
+            raise InputError(f"no detector subscribes to {self._images.topic_name}")
+        self.spin_until(lambda: False, settle)
+        due, previous_ns = 0.0, None
+        for number, shot in enumerate(source):
+            stamp_ns = (
+                round((1 + number / USUAL_RATE) * 1e9) if shot.stamp_ns is None else shot.stamp_ns
+            )
+            header = Header(frame_id=shot.frame_id)
+            header.stamp.sec, header.stamp.nanosec = divmod(stamp_ns, 10**9)
+            try:
+                message = to_image(header, shot.image)
+            except InputError as error:
+                source.skip(error)
+                continue
+            recorded_ns = shot.recorded_ns or stamp_ns
+            if lock_step or previous_ns is None:
+                due = time.monotonic()
+            else:
+                due += max(recorded_ns - previous_ns, 0) / 1e9
+            previous_ns = recorded_ns
+            self.spin_until(lambda: False, due - time.monotonic())
+            if self._should_stop():
+                return
+            self._awaited, self.answer, self._sent = header, None, time.perf_counter()
+            self._images.publish(message)
+            if lock_step:
+                self._await_answer()
+            yield shot
+        self._await_answer()
+
+    def spin_until(self, done: Callable[[], bool], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not done():
+            remaining = deadline - time.monotonic()
+            if remaining <= 0 or self._should_stop():
+                return False
+            self._executor.spin_once(timeout_sec=min(remaining, 0.1))
+        return True
+
+    def _await_answer(self) -> None:
+        if (
+            not self.spin_until(lambda: self._awaited is None, _ANSWER_SECONDS)
+            and not self._should_stop()
+        ):
+            raise InputError(f"the detector gave no answer in {_ANSWER_SECONDS:.0f} s")
+
+    def _hear(self, header: Header, answer: Detection2DArray | None) -> None:
+        self.answered += answer is not None
+        if header == self._awaited:
+            self._awaited, self.answer, self.latency = (
+                None,
+                answer,
+                time.perf_counter() - self._sent,
+            )
+
+    def _detector_listens(self) -> bool:
+        """A recorder or viewer may subscribe first, so look for the node that also answers."""
+        answering = self._node.get_publishers_info_by_topic(
+            self._node.resolve_topic_name("detections")
+        )
+        detectors = {(each.node_namespace, each.node_name) for each in answering}
+        return any(
+            (each.node_namespace, each.node_name) in detectors
+            and each.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+            for each in self._node.get_subscriptions_info_by_topic(self._images.topic_name)
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("player_node", description=__doc__)
+    parser.add_argument("path", type=Path, help="A bag, a video, an image or a folder of images.")
+    parser.add_argument("--lock-step", action="store_true", help="Wait for each frame's answer.")
+    parser.add_argument("--topic", help="The image topic, where a bag has several.")
+
+    def play(stop: threading.Event) -> None:
+        arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
+        node = Node("player")
+        send_logs_to_ros(node.get_logger().name)
+        source, player = (
+            open_source(arguments.path.expanduser(), arguments.topic),
+            Player(node, stop.is_set),
+        )
+        played = sum(1 for _ in player.play(source, arguments.lock_step))
+        if not played and not stop.is_set():
+            raise InputError(f"nothing usable in {source.summary(0)}")
+        log.info("%s; %d got detections messages", source.summary(played), player.answered)
+
+    return run_process(play)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
