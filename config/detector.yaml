@@ -16,6 +16,11 @@
     polarity: white_hot
     telemetry_rows_top: 0
     telemetry_rows_bottom: 0
+    crop_top: 0
+    crop_bottom: 0
+    crop_left: 0
+    crop_right: 0
+    rotation: 0
     mask: ""
     freeze_timeout: 0.3
 

@@ -91,12 +91,24 @@ class CameraSettings(Settings):
     )
     telemetry_rows_top: int = _setting(0, "Rows of data, not picture, at the top.", (0, 64))
     telemetry_rows_bottom: int = _setting(0, "Rows of data, not picture, at the bottom.", (0, 64))
+    crop_top: int = _setting(0, "Pixels to leave out at the frame's top.", (0, 4096))
+    crop_bottom: int = _setting(0, "Pixels to leave out at the frame's bottom.", (0, 4096))
+    crop_left: int = _setting(0, "Pixels to leave out at the frame's left.", (0, 4096))
+    crop_right: int = _setting(0, "Pixels to leave out at the frame's right.", (0, 4096))
+    rotation: int = _setting(
+        0, "Degrees clockwise, in steps of 90, that turn the picture upright.", (-270, 270)
+    )
     mask: str = _setting(
         "", "An image that is black where the vehicle's own bonnet is, and white elsewhere."
     )
     freeze_timeout: float = _setting(
         0.3, "Seconds of identical frames that count as a frozen camera. 0 never does.", (0.0, 60.0)
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rotation % 90:
+            raise InputError(f"rotation must be 0, 90, 180 or 270, not {self.rotation}")
 
 
 @dataclass(frozen=True)
