@@ -1,30 +1,48 @@
 """The one detector that the node, the command line and evaluation share."""
 
-import math
+import copy
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 
-import cv2
 import numpy as np
 
+from yolo_cr_ros.backends.base import Backend
 from yolo_cr_ros.backends.choice import open_backend
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.shape import PADDING_GREY, STRIDES
-from yolo_cr_ros.pipeline.selection import Selector
-from yolo_cr_ros.pipeline.stopwatch import Stopwatch
+from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
+from yolo_cr_ros.pipeline.selection import Candidates, Selector
 from yolo_cr_ros.settings import ModelSettings, SelectionSettings
-from yolo_cr_ros.thermal.health import is_blank
-from yolo_cr_ros.thermal.images import Grey, Image, resize
+from yolo_cr_ros.thermal.health import BLANK, is_blank
+from yolo_cr_ros.thermal.images import Grey, Image
 from yolo_cr_ros.thermal.rendering import to_grey
-
-_USUAL_ASPECT = 512 / 640
 
 
 class Detector:
-    """Finds objects in thermal frames. `settings.py` describes each argument."""
+    """Finds objects in thermal frames. It is immutable, and threads may share it.
+
+    Args:
+        checkpoint: A shipped model's name, or a checkpoint's path.
+        dictionary: A confounder dictionary's path. None takes the one beside the checkpoint.
+        confidence: The lowest score to report, or "auto" for each class's shipped threshold.
+        backend: "torch", "onnxruntime", "openvino", "tensorrt", or "auto" for the fastest here.
+        iou: Of two boxes of a class that overlap by more, the weaker is dropped.
+        classes: The classes to report. Empty takes all that the checkpoint has learned.
+        class_confidence: Thresholds such as `{"person": 0.2}`, which win over `confidence`.
+        threads: CPU threads for the network. 0 lets the runtime choose.
+        input_size: Frames are scaled to this longer side. 0 takes the checkpoint's own.
+
+    Raises:
+        InputError: An argument, a file or the backend is unusable.
+
+    Example:
+        >>> detector = Detector(classes=["person", "car"])
+        >>> found = detector(cv2.imread("street.png", cv2.IMREAD_UNCHANGED))
+        >>> print(found.fault or list(zip(found.labels, found.scores, found.xyxy)))
+    """
 
     def __init__(
         self,
@@ -43,47 +61,93 @@ class Detector:
         selection = SelectionSettings(confidence, class_confidence, classes, iou)  # type: ignore[arg-type]
         if not isinstance(checkpoint, Checkpoint):
             checkpoint = Checkpoint.load(checkpoint, dictionary)
-        self.checkpoint = checkpoint
-        self.selector = Selector(checkpoint, selection)
+        self._checkpoint = checkpoint
+        self._selector = Selector(checkpoint, selection)
         self._input_size = runtime.input_size or checkpoint.shape.input_size
-        self._usual_canvas = _whole_cells(self._input_size * _USUAL_ASPECT, self._input_size)
-        self.backend = open_backend(
-            runtime.backend, checkpoint, runtime.threads, self._usual_canvas
-        )
+        canvas_shape = usual_canvas_shape(self._input_size)
+        self._backend = open_backend(runtime.backend, checkpoint, runtime.threads, canvas_shape)
         self._lock = threading.Lock()  # backends reuse their buffers
 
-    def __call__(self, frame: Image) -> Detections:
-        """Detect in one 8-bit, 16-bit or float frame, with no memory of earlier ones."""
-        grey = to_grey(frame)
-        return Detections.empty() if is_blank(grey) else self.detect(grey, Stopwatch())
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """The weights, classes and calibration in use."""
+        return self._checkpoint
 
-    def detect(self, grey: Grey, stopwatch: Stopwatch) -> Detections:
-        """Detect in a frame that is already 8-bit white-hot grey."""
-        scaled = resize(grey, self._input_size / max(grey.shape))
-        canvas = self._padded(scaled)
-        stopwatch.lap("prepare")
-        with self._lock:
-            prediction = self.backend.predict(canvas)
-            stopwatch.lap("network")
-            found = self.selector(prediction, scaled.shape[1], scaled.shape[0])
-        if scaled is not grey:
-            to_frame = np.divide(grey.shape[::-1] * 2, scaled.shape[::-1] * 2)
-            found = replace(found, xyxy=(found.xyxy * to_frame).astype(np.float32))
-        stopwatch.lap("select")
+    @property
+    def backend(self) -> Backend:
+        """The runtime in use. Its `name` gives the precision and the device too."""
+        return self._backend
+
+    @property
+    def selection(self) -> SelectionSettings:
+        """The settings that decide which boxes are reported."""
+        return self._selector.settings
+
+    @property
+    def thresholds(self) -> Mapping[str, float]:
+        """Each class that is reported, and the lowest score at which it is."""
+        return MappingProxyType(self._selector.thresholds)
+
+    @property
+    def input_size(self) -> int:
+        """The longer side that frames are scaled to."""
+        return self._input_size
+
+    def with_selection(self, selection: SelectionSettings) -> "Detector":
+        """A detector with other thresholds, classes or `iou`, which shares this one's backend."""
+        twin = copy.copy(self)
+        twin._selector = Selector(self._checkpoint, selection)  # before anyone else can see it
+        return twin
+
+    def __call__(self, frame: Image) -> Detections:
+        """Detect in one frame, with no memory of earlier ones.
+
+        Args:
+            frame: White-hot, (rows, columns) or grey stored as (rows, columns, 1, 3 or 4). uint8
+                is taken as rendered; any deeper type is raw, in any unit, and is tone-mapped.
+
+        Returns:
+            The boxes in the frame's own pixels, best first. Read `fault` before taking an empty
+            result for an empty road.
+
+        Raises:
+            InputError: `frame` is no thermal frame.
+        """
+        grey = to_grey(frame)
+        if is_blank(grey):
+            return replace(Detections.empty(), fault=BLANK)
+        canvas = self.prepare(grey)
+        [candidates] = self.infer([canvas])
+        return self.finish(canvas, candidates)
+
+    def prepare(self, grey: Grey, lowest_score: float | None = None) -> Canvas:
+        """Step one: fit an 8-bit white-hot picture to the network.
+
+        With `lowest_score`, `finish` also gives the boxes between that and the thresholds.
+        """
+        return draw_canvas(grey, self._input_size, lowest_score)
+
+    def infer(self, canvases: Sequence[Canvas]) -> list[Candidates]:
+        """Step two: run the network. One thread at a time does so, and the others wait."""
+        found = []
+        for canvas in canvases:
+            with self._lock:
+                prediction = self._backend.predict(canvas.pixels)
+                found.append(self._selector.candidates(prediction, canvas.lowest_score))
         return found
 
-    def _padded(self, grey: Grey) -> Grey:
-        """Nearly every camera fits the usual canvas, which the backend is already warm for."""
-        rows, columns = grey.shape
-        canvas = self._usual_canvas
-        if rows > canvas[0]:
-            canvas = _whole_cells(rows, columns)
-        if canvas == grey.shape:
-            return np.ascontiguousarray(grey)
-        border = (0, canvas[0] - rows, 0, canvas[1] - columns)
-        return cv2.copyMakeBorder(grey, *border, cv2.BORDER_CONSTANT, value=(PADDING_GREY,))
+    def finish(self, canvas: Canvas, candidates: Candidates) -> Detections:
+        """Step three: suppress overlapping boxes, and scale the rest back to the picture."""
+        found = self._selector.select(candidates, canvas.width, canvas.height)
+        if canvas.to_picture is None:
+            return found
+        return replace(found, xyxy=(found.xyxy * canvas.to_picture).astype(np.float32))
 
-
-def _whole_cells(rows: float, columns: float) -> tuple[int, int]:
-    cell = STRIDES[-1]
-    return math.ceil(rows / cell) * cell, math.ceil(columns / cell) * cell
+    def reported(self, found: Detections, down_to: float = 1.0) -> Detections:
+        """The boxes of reported classes that reach their threshold, or else `down_to`."""
+        thresholds = self._selector.thresholds
+        least = [
+            min(thresholds[label], down_to) if label in thresholds else np.inf
+            for label in found.labels
+        ]
+        return found.where(found.scores >= np.array(least, np.float32))

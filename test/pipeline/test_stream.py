@@ -4,7 +4,7 @@ import pytest
 from samples import recall
 
 from yolo_cr_ros import InputError
-from yolo_cr_ros.pipeline.stopwatch import Stopwatch
+from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.settings import CameraSettings
 from yolo_cr_ros.thermal.health import FROZEN
@@ -12,9 +12,9 @@ from yolo_cr_ros.thermal.optics import Optics
 
 
 def observe(detector, frames, seconds_apart=1 / 30, **settings):
-    stream = Stream(Optics(CameraSettings(**settings)))
+    stream = Stream(CameraSetup(Optics(CameraSettings(**settings))))
     return [
-        stream.observe(detector, frame, round(number * seconds_apart * 1e9), Stopwatch())
+        stream.observe(detector, frame, round(number * seconds_apart * 1e9))
         for number, frame in enumerate(frames)
     ]
 

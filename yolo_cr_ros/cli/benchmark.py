@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from yolo_cr_ros.backends.choice import RUNTIMES, has_nvidia_gpu
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stopwatch import StageTimes, Stopwatch
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.settings import AUTO, CameraSettings, ModelSettings
@@ -23,7 +23,6 @@ def detectors(settings: ModelSettings) -> Iterator[Detector]:
     if settings.backend != AUTO:
         yield Detector(**asdict(settings))
         return
-    checkpoint = Checkpoint.load(settings.checkpoint, settings.dictionary)
     for name in RUNTIMES:
         if name != "tensorrt" or has_nvidia_gpu():
             try:
@@ -32,20 +31,15 @@ def detectors(settings: ModelSettings) -> Iterator[Detector]:
                 log.warning("%s", error)
                 continue
             yield detector
-            if name == "torch" and "fp16" in detector.backend.name:
-                from yolo_cr_ros.backends.eager import EagerBackend
-
-                detector.backend = EagerBackend(checkpoint, settings.threads, "cuda")
-                yield detector
 
 
 def time_stages(
     detector: Detector, frames: Sequence[Image], count: int
 ) -> dict[str, dict[str, float]]:
-    stream, times = Stream(Optics(CameraSettings(freeze_timeout=0))), StageTimes(count)
+    stream, times = Stream(CameraSetup(Optics(CameraSettings(freeze_timeout=0)))), StageTimes(count)
     warm_up = min(count, 10)  # these fall out of the window
     for number, frame in zip(range(warm_up + count), itertools.cycle(frames), strict=False):
         stopwatch = Stopwatch()
-        stream.observe(detector, frame, number * 33_333_333, stopwatch)
+        stream.observe(detector, frame, number * 33_333_333, stopwatch=stopwatch)
         times.add(stopwatch)
     return times.percentiles_ms()

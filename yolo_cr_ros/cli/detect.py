@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     from yolo_cr_ros.io.source import Shot, Source
     from yolo_cr_ros.io.writers import Sink
-    from yolo_cr_ros.pipeline.stream import Observation
+    from yolo_cr_ros.pipeline.observation import Observation
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from yolo_cr_ros.io.readers import Stills, open_source
     from yolo_cr_ros.io.replay import replay
+    from yolo_cr_ros.pipeline.setup import CameraSetup
     from yolo_cr_ros.thermal.optics import Optics
 
     sources = [open_source(path, arguments.topic) for path in arguments.inputs]
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
         sinks = _shared_sinks(arguments, stack)
         for path, source, overlay in zip(arguments.inputs, sources, overlays, strict=True):
             try:
-                _detect(path, source, replay(source, detector, optics), sinks, overlay)
+                _detect(path, source, replay(source, detector, CameraSetup(optics)), sinks, overlay)
             except InputError as error:  # the other inputs keep their results
                 failures.append(str(error))
         if len(failures) == len(sources):

@@ -14,10 +14,9 @@ from yolo_cr_ros.evaluation.records import LOWEST_SCORE, Record
 from yolo_cr_ros.io.replay import replay
 from yolo_cr_ros.io.source import Source
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.pipeline.selection import Selector
+from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.settings import SelectionSettings
 from yolo_cr_ros.thermal.optics import Optics
-from yolo_cr_ros.tracking.tracker import Tracker
 
 
 @dataclass
@@ -38,18 +37,14 @@ class Evaluation:
 def score_detector(
     source: Source, detector: Detector, selection: SelectionSettings, optics: Optics
 ) -> Evaluation:
-    """`selection` is the operating point. The detector's own selector is replaced."""
+    """`selection` is the operating point."""
     checkpoint = detector.checkpoint
-    thresholds = Selector(checkpoint, selection).thresholds
-    everything = SelectionSettings(
-        LOWEST_SCORE, (), selection.classes or checkpoint.classes, selection.iou
-    )
-    detector.selector = Selector(checkpoint, everything)
-    evaluation, tracker = Evaluation(detector.backend.name, checkpoint=checkpoint), Tracker()
-    for shot, observation in replay(source, detector, optics, track=False):
-        found = observation.detections
-        sure = found.where(found.scores >= [thresholds.get(label, 2) for label in found.labels])
-        sure = replace(sure, track_ids=tracker.update(sure, shot.stamp_ns or 0, shot.image.shape))
+    detector = detector.with_selection(selection)
+    evaluation = Evaluation(detector.backend.name, checkpoint=checkpoint)
+    for shot, observation in replay(source, detector, CameraSetup(optics), LOWEST_SCORE):
+        found, sure = observation.all_boxes, observation.detections
+        if sure.track_ids is None:
+            sure = replace(sure, track_ids=np.arange(len(sure)))
         if shot.truth is None:
             source.problems["frames without ground truth left out"] += 1
             continue

@@ -7,25 +7,30 @@ from tqdm import tqdm
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.source import Shot, Source
-from yolo_cr_ros.pipeline.stopwatch import Stopwatch
-from yolo_cr_ros.pipeline.stream import Observation, Stream
-from yolo_cr_ros.thermal.optics import Optics
+from yolo_cr_ros.pipeline.observation import Observation
+from yolo_cr_ros.pipeline.overlap import observe_overlapped
+from yolo_cr_ros.pipeline.setup import CameraSetup
+from yolo_cr_ros.pipeline.stream import Prepared, Stream
 
 
 def replay(
-    source: Source, detector: Detector, optics: Optics, track: bool = True
+    source: Source, detector: Detector, setup: CameraSetup, lowest_score: float | None = None
 ) -> Iterator[tuple[Shot, Observation]]:
-    stream, usable = Stream(optics, track), 0
-    for shot in tqdm(
-        source, source.name[-40:], source.count, unit="frame", disable=None, leave=False
-    ):
-        if shot.stamp_ns is None:  # a still owes nothing to the one before it
-            stream = Stream(optics, track)
-        try:
-            observation = stream.observe(detector, shot.image, shot.stamp_ns, Stopwatch())
-        except InputError as error:
-            source.skip(f"{shot.source}: {error}")
-            continue
+    stream = Stream(setup, lowest_score)
+
+    def prepared() -> Iterator[tuple[Shot, Prepared]]:
+        for shot in tqdm(
+            source, source.name[-40:], source.count, unit="frame", disable=None, leave=False
+        ):
+            try:
+                yield shot, stream.prepare(detector, shot.image, shot.stamp_ns, shot.recorded_ns)
+            except InputError as error:
+                source.skip(f"{shot.source}: {error}")
+
+    usable = 0
+    for shot, observation in observe_overlapped(prepared()):
+        if isinstance(observation, Exception):
+            raise observation
         if observation.fault:
             source.problems[f"frames {observation.fault.partition(':')[0]}"] += 1
         usable += 1

@@ -12,8 +12,8 @@ from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.files import staged
 from yolo_cr_ros.io.readers import USUAL_RATE
 from yolo_cr_ros.io.source import Shot
+from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.overlay import draw_overlay
-from yolo_cr_ros.pipeline.stream import Observation
 from yolo_cr_ros.thermal.images import Image
 
 Sink = Callable[[Shot, Observation], None]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.pipeline.stream import Observation
+from yolo_cr_ros.pipeline.observation import Observation
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _FAULT_COLOUR = (60, 60, 255)

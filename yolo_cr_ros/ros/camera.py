@@ -1,6 +1,7 @@
 """One camera's subscriptions, and a frame's way from its message to the published results."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from std_msgs.msg import Header
 from yolo_cr_ros.cli.checkup import check_socket_buffers
 from yolo_cr_ros.errors import InputError, one_line
 from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
+from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stopwatch import Stopwatch
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.ros.diagnostics import Report
@@ -37,14 +39,13 @@ class Camera:
     def __init__(
         self, node: Node, name: str, model: SharedModel, optics: Optics, mount: MountSettings
     ) -> None:
-        self.stream, self.mount = Stream(optics), mount
+        self.stream = Stream(CameraSetup(optics, mount))
         self._node, self._name, self._model = node, name, model
         self._prefix = f"{name}/" if name else ""
         self._image_topic: str = node.resolve_topic_name(f"{self._prefix}image")
         self._outputs, self._monitor = Outputs(node, self._prefix), Monitor()
         self._images: MatchedSubscription | None = None
         self._infos: MatchedSubscription | None = None
-        self._lens: Lens | None = None
         self._lens_problem, self._frame_bytes = "", 0
         self._buffers = check_socket_buffers()
         self._warnings = Throttle(_SECONDS_BETWEEN_WARNINGS)
@@ -78,7 +79,7 @@ class Camera:
         return self._monitor.idle
 
     def follow_publishers(self) -> None:
-        if self._images and self.mount.camera_height and not self._infos:
+        if self._images and self.stream.setup.mount.camera_height and not self._infos:
             # Drivers publish camera_info beside their image.
             topics = (f"{self._prefix}camera_info", camera_info_beside(self._image_topic))
             offers = [Offer(self._node.resolve_topic_name(topic), CameraInfo) for topic in topics]
@@ -116,7 +117,7 @@ class Camera:
         return advice if at_risk and "cyclone" in get_rmw_implementation_identifier() else None
 
     def _missing_lens(self) -> str | None:
-        if self.mount.camera_height and self._infos and not self._lens:
+        if self.stream.setup.mount.camera_height and self._infos and not self.stream.setup.lens:
             return f"no 3D output: {self._lens_problem or self._infos.explain_silence()}"
         return None
 
@@ -134,7 +135,9 @@ class Camera:
         header, stamp = message.header, stamp_ns(message.header)
         frame = to_array(message)
         stopwatch.lap("decode")
-        seen = self.stream.observe(self._model.detector, frame, stamp, stopwatch)
+        seen = self.stream.observe(
+            self._model.detector, frame, stamp, time.monotonic_ns(), stopwatch
+        )
         if seen.fault:
             self._skip(header, seen.fault)
         else:
@@ -142,9 +145,7 @@ class Camera:
             stopwatch.lap("publish")
             age = (self._node.get_clock().now().nanoseconds - stamp) / 1e9 if stamp else None
             self._monitor.answered(stopwatch, age)
-            lens, mount = self._lens, self.mount  # the executor may replace either meanwhile
-            if lens and mount.camera_height:
-                self._outputs.positions(header, seen, self.stream.optics, lens, mount)
+            self._outputs.positions(header, seen)
         self._outputs.overlays(header, seen)
 
     def _skip(self, header: Header, reason: str) -> None:
@@ -157,8 +158,7 @@ class Camera:
         region = info.roi if info.roi.width and info.roi.height else info
         corner = (info.roi.x_offset, info.roi.y_offset)
         try:
-            self._lens = Lens(
-                region.width, region.height, info.k, info.distortion_model, info.d, corner
-            )
+            lens = Lens(region.width, region.height, info.k, info.distortion_model, info.d, corner)
         except InputError as error:
-            self._lens, self._lens_problem = None, str(error)
+            lens, self._lens_problem = None, str(error)
+        self.stream.reconfigure(lens=lens)

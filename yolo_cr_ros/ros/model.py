@@ -40,7 +40,7 @@ class SharedModel:
         self._announce()
 
     def select(self, selection: SelectionSettings) -> None:
-        self.detector.selector = Selector(self.detector.checkpoint, selection)
+        self.detector = self.detector.with_selection(selection)
         self._selection = selection
         self._announce()
 
@@ -60,8 +60,7 @@ class SharedModel:
             return True
         (settings, future), self._loading = self._loading, None
         try:
-            detector = future.result()
-            detector.selector = Selector(detector.checkpoint, self._selection)
+            detector = future.result().with_selection(self._selection)
         except Exception as error:  # whatever went wrong, the vehicle keeps its detector
             self._failure = f"kept the old model, as the new one failed: {one_line(error)}"
             return False
@@ -88,7 +87,7 @@ class SharedModel:
         self._node.destroy_publisher(self._vision_info)
 
     def _announce(self) -> None:
-        thresholds, classes = self.detector.selector.thresholds, self.detector.checkpoint.classes
+        thresholds, classes = self.detector.thresholds, self.detector.checkpoint.classes
         log.info(
             "reporting %s",
             ", ".join(f"{name} from {least:g}" for name, least in thresholds.items()),

@@ -128,7 +128,7 @@ class DetectorNode(LifecycleNode):
             log.warning("parameter change rejected: %s", error)
             return SetParametersResult(successful=False, reason=one_line(error))
         for name, camera in self._cameras.items():
-            camera.stream.optics, camera.mount = optics[name], new.cameras[name][1]
+            camera.stream.reconfigure(optics=optics[name], mount=new.cameras[name][1])
         self._configuration = new
         return SetParametersResult(successful=True)
 

@@ -7,13 +7,10 @@ from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.overlay import draw_overlay
-from yolo_cr_ros.pipeline.stream import Observation
 from yolo_cr_ros.ros import messages
 from yolo_cr_ros.ros.events import PublisherEventCallbacks
-from yolo_cr_ros.settings import MountSettings
-from yolo_cr_ros.thermal.optics import Optics
-from yolo_cr_ros.tracking.ground import Lens, place_on_ground
 
 # Each topic's type and queue depth. All are reliable, which suits every subscriber.
 _TOPICS = {
@@ -44,13 +41,11 @@ class Outputs:
     def skipped(self, header: Header) -> None:
         self._publishers["skipped"].publish(header)
 
-    def positions(
-        self, header: Header, seen: Observation, optics: Optics, lens: Lens, mount: MountSettings
-    ) -> None:
-        found, markers = seen.detections, self._wanted("markers")
-        if markers or self._wanted("detections_3d"):
-            placements = place_on_ground(found, seen.grey.shape, optics, lens, mount)
-            placed = messages.to_detections_3d(header, found, placements, mount.camera_pitch)
+    def positions(self, header: Header, seen: Observation) -> None:
+        markers = self._wanted("markers")
+        if seen.positions is not None and (markers or self._wanted("detections_3d")):
+            pitch = seen.setup.mount.camera_pitch
+            placed = messages.to_detections_3d(header, seen.detections, seen.positions, pitch)
             self._publishers["detections_3d"].publish(placed)
             if markers:
                 self._publishers["markers"].publish(messages.to_markers(placed))
