@@ -8,8 +8,8 @@ import pytest
 from samples import cli
 
 from yolo_cr_ros.datasets.layouts import read_dataset
+from yolo_cr_ros.datasets.playback import Labelled
 from yolo_cr_ros.detections import box_iou
-from yolo_cr_ros.io.readers import Labelled
 from yolo_cr_ros.settings import CameraSettings, SelectionSettings
 from yolo_cr_ros.thermal.optics import Optics
 

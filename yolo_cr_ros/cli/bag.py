@@ -34,8 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from yolo_cr_ros.datasets.layouts import read_dataset
+    from yolo_cr_ros.datasets.playback import Labelled
     from yolo_cr_ros.io.bags.writing import write_bag
-    from yolo_cr_ros.io.readers import Labelled
     from yolo_cr_ros.thermal.rendering import single_channel
 
     check_outputs([arguments.out], [arguments.data], arguments.overwrite)
@@ -45,14 +45,14 @@ def run(arguments: argparse.Namespace) -> None:
     )
     written = 0
     with write_bag(arguments.out, arguments.storage) as bag:
-        for shot in tqdm(source, "writing", source.count, unit="frame", disable=None, leave=False):
+        for frame in tqdm(source, "writing", source.count, unit="frame", disable=None, leave=False):
             try:
-                bag.image(replace(shot, image=single_channel(shot.image)))
+                bag.image(replace(frame, image=single_channel(frame.image)))
             except InputError as error:
-                source.skip(f"{shot.source}: {error}")
+                source.skip(f"{frame.source}: {error}")
                 continue
-            assert shot.truth
-            bag.truth(shot, shot.truth)
+            assert frame.truth
+            bag.truth(frame, frame.truth)
             written += 1
         if not written:
             raise InputError(f"nothing usable in {source.summary(0)}")

@@ -22,7 +22,7 @@ from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSetting
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from yolo_cr_ros.io.source import Shot, Source
+    from yolo_cr_ros.io.source import Source, SourceFrame
     from yolo_cr_ros.io.writers import Sink
     from yolo_cr_ros.pipeline.observation import Observation
 
@@ -85,7 +85,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _detect(
     path: Path,
     source: "Source",
-    results: "Iterator[tuple[Shot, Observation]]",
+    results: "Iterator[tuple[SourceFrame, Observation]]",
     sinks: "list[Sink]",
     overlay: Path | None,
 ) -> None:
@@ -98,10 +98,10 @@ def _detect(
             sinks = [*sinks, overlay_images(stack.enter_context(staged(overlay)), path)]
         elif overlay:
             sinks = [*sinks, stack.enter_context(overlay_video(overlay))]
-        for shot, observation in results:
+        for frame, observation in results:
             frames += 1
             for sink in sinks:
-                sink(shot, observation)
+                sink(frame, observation)
     log.info("%s; %.0f a second", source.summary(frames), frames / (time.perf_counter() - started))
 
 
@@ -128,6 +128,6 @@ def _shared_sinks(arguments: argparse.Namespace, stack: ExitStack) -> "list[Sink
         bag = stack.enter_context(write_bag(arguments.bag))
         # As in the node, a blind camera gets no answer rather than an empty one.
         sinks.append(
-            lambda shot, seen: None if seen.fault else bag.detections(shot, seen.detections)
+            lambda frame, seen: None if seen.fault else bag.detections(frame, seen.detections)
         )
     return sinks

@@ -71,7 +71,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _source(arguments: argparse.Namespace) -> "Source":
     from yolo_cr_ros.datasets.layouts import read_dataset
-    from yolo_cr_ros.io.readers import Labelled, is_bag
+    from yolo_cr_ros.datasets.playback import Labelled
+    from yolo_cr_ros.io.readers import is_bag
 
     if not is_bag(arguments.data):
         return Labelled(read_dataset([arguments.data], arguments.split), arguments.raw)

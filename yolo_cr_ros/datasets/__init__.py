@@ -1,1 +1,1 @@
-"""Reading labelled frames, and augmenting them for training."""
+"""Reading and writing labelled frames, in the layouts that labelling tools use."""

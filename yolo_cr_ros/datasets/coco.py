@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from yolo_cr_ros.datasets.frames import Box
+from yolo_cr_ros.datasets.frames import LabelledImage
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.io.truth import Box
 from yolo_cr_ros.thermal.images import image_size, natural_order
 
 
@@ -17,7 +18,7 @@ class _Listed(NamedTuple):
     boxes: list[Box]
 
 
-def read_coco(file: Path, problems: Counter[str]) -> Iterator[tuple[Path, list[Box]]]:
+def read_coco(file: Path, problems: Counter[str]) -> Iterator[LabelledImage]:
     """Each image's path and boxes, in video order."""
     entry: Any = None  # the one being read, for the error message
     names, images = {}, {}
@@ -52,7 +53,7 @@ def read_coco(file: Path, problems: Counter[str]) -> Iterator[tuple[Path, list[B
         if resized:
             problems["images of another size than their labels are for"] += 1
         else:
-            yield folder / path, boxes
+            yield LabelledImage(folder / path, boxes)
 
 
 def _box(annotation: dict[str, Any], names: dict[str, str]) -> Box:

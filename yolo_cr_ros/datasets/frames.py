@@ -1,76 +1,70 @@
 """What every data set layout is read into."""
 
 import hashlib
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.class_names import mapped
+from yolo_cr_ros.datasets.names import FLIR_NAME, named_position
+from yolo_cr_ros.datasets.originals import find_original
+from yolo_cr_ros.io.truth import Box, Truth
+from yolo_cr_ros.thermal.images import Pixels
 from yolo_cr_ros.thermal.rendering import single_channel
 
-_FLIR_NAME = re.compile(r"video-([A-Za-z0-9]+)-frame-(\d+)")
-_FLIR_RAW_FOLDERS = {"data": "analyticsData", "thermal_8_bit": "thermal_16_bit"}
+
+class Place(NamedTuple):
+    """A frame's place in a video or bag."""
+
+    video: str
+    number: int
+    rate: float | None = None  # frames a second, where the layout says
 
 
-class Box(NamedTuple):
-    label: str
-    xyxy: tuple[float, float, float, float]
-    crowd: bool = False
-    track: int = -1
+class LabelledImage(NamedTuple):
+    """What a layout's reader gives for each image, with the boxes named as the file has them."""
 
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """The labelled objects of one frame."""
-
-    xyxy: NDArray[np.float64]  # (N, 4) in the frame's pixels
-    labels: tuple[str, ...]
-    crowd: NDArray[np.bool_]  # regions that are neither a hit nor a miss
-    tracks: NDArray[np.int64]  # -1 where the data has no track ids
-
-    @classmethod
-    def of(cls, boxes: Sequence[Box]) -> "Truth":
-        return cls(
-            np.array([box.xyxy for box in boxes], np.float64).reshape(-1, 4),
-            tuple(box.label for box in boxes),
-            np.array([box.crowd for box in boxes], bool),
-            np.array([box.track for box in boxes], np.int64),
-        )
+    path: Path
+    boxes: list[Box]
+    place: Place | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """An image file with its labelled boxes."""
+
     path: Path
     truth: Truth
     # What this frame's data set labels. Any other class may be present without a box.
     labelled: frozenset[str]
+    place: Place | None = None  # where the layout gives it; otherwise the file's name may
+    has_labels: bool = True  # False for a frame that nobody has labelled
 
     def labels_class(self, name: str) -> bool:
-        """A data set with no boxes at all is background for every class."""
-        return name in self.labelled or not self.labelled
+        """Whether no box means no such object. A data set without boxes is all background."""
+        return self.has_labels and (name in self.labelled or not self.labelled)
 
     @property
     def video_position(self) -> tuple[str, int] | None:
-        """The video's id and the frame's number in it, where the name is one of FLIR's."""
-        match = _FLIR_NAME.match(self.path.name)
-        return (match[1], int(match[2])) if match else None
+        """The video's id and the frame's number in it. None for a still."""
+        if self.place:
+            return self.place.video, self.place.number
+        return named_position(self.path)
 
     @property
     def sequence(self) -> str:
-        return self.video_position[0] if self.video_position else str(self.path.parent)
+        """What the frames of one video, or the stills of one folder, have in common."""
+        position = self.video_position
+        return position[0] if position else str(self.path.parent)
 
     @property
     def raw_path(self) -> Path | None:
-        """FLIR's 16-bit original of this frame, if it is there."""
-        folder = _FLIR_RAW_FOLDERS.get(self.path.parent.name)
-        raw = self.path.parent.parent / str(folder) / f"{self.path.stem}.tiff"
-        return raw if folder and raw.is_file() else None
+        """The 16-bit original that FLIR or `yolo-cr mine` kept of this frame, if it is there."""
+        return find_original(self.path)
 
 
 def box_counts(frames: Iterable[Frame]) -> Counter[str]:
@@ -79,6 +73,8 @@ def box_counts(frames: Iterable[Frame]) -> Counter[str]:
 
 @dataclass
 class Dataset:
+    """Frames in video order, and a count of each kind of flaw that reading them met."""
+
     frames: list[Frame] = field(default_factory=list)
     problems: Counter[str] = field(default_factory=Counter)
     files: list[Path] = field(default_factory=list)  # the annotations that were read
@@ -91,31 +87,37 @@ class Dataset:
         found = "".join(f"; {count} {what}" for what, count in self.problems.items() if count)
         return f"{len(self.frames)} frames, {sum(self.box_counts.values())} boxes{found}"
 
-    def add(self, labelled_images: Iterable[tuple[Path, list[Box]]]) -> None:
+    def add(self, images: Iterable[LabelledImage], class_map: Mapping[str, str]) -> None:
         """Add one source's frames, counting and dropping what cannot be used."""
         cleaned = []
-        for path, boxes in labelled_images:
-            if not path.is_file():
+        for image in images:
+            if image.path.is_file():
+                cleaned.append((image, clean_truth(image.boxes, class_map, self.problems)))
+            else:
                 self.problems["missing images"] += 1
-                continue
-            named = [box._replace(label=canonical(box.label)) for box in boxes]
-            solid = [box for box in named if _has_area(box)]
-            unique = list({(box.label, box.xyxy): box for box in solid}.values())
-            self.problems["boxes without width or height dropped"] += len(named) - len(solid)
-            self.problems["duplicate boxes dropped"] += len(solid) - len(unique)
-            self.problems["frames without labels"] += not unique
-            cleaned.append((path, Truth.of(unique)))
         labelled = frozenset(label for _, truth in cleaned for label in truth.labels)
-        self.frames += [Frame(path, truth, labelled) for path, truth in cleaned]
+        self.frames += [Frame(image.path, truth, labelled, image.place) for image, truth in cleaned]
 
 
-def fingerprints(name: str, image: NDArray[np.generic]) -> set[str]:
+def clean_truth(boxes: list[Box], class_map: Mapping[str, str], problems: Counter[str]) -> Truth:
+    """The boxes under our class names, without empty and repeated ones."""
+    renamed = [box._replace(label=mapped(box.label, class_map)) for box in boxes]
+    wanted = [box for box in renamed if box.label]
+    solid = [box for box in wanted if _has_area(box)]
+    unique = list({(box.label, box.xyxy): box for box in solid}.values())
+    problems["boxes dropped by the class map"] += len(boxes) - len(wanted)
+    problems["boxes without width or height dropped"] += len(wanted) - len(solid)
+    problems["duplicate boxes dropped"] += len(solid) - len(unique)
+    if not unique:
+        problems["frames without labels"] += 1
+    return Truth.of(unique)
+
+
+def fingerprints(name: str, image: Pixels) -> set[str]:
     """Identify a frame by its pixels, and by FLIR's name for it, which survives re-encoding."""
-    flir_name = _FLIR_NAME.match(name)
-    marks = [
-        single_channel(image)[::8, ::8].tobytes(),
-        *([flir_name[0].encode()] if flir_name else []),
-    ]
+    marks = [single_channel(image)[::8, ::8].tobytes()]
+    if flir_name := FLIR_NAME.search(name):
+        marks.append(flir_name[0].encode())
     return {hashlib.blake2b(mark, digest_size=6).hexdigest() for mark in marks}
 
 

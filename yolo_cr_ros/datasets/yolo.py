@@ -7,16 +7,15 @@ from typing import Any
 
 import yaml
 
-from yolo_cr_ros.datasets.frames import Box
+from yolo_cr_ros.datasets.frames import LabelledImage
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.io.truth import Box
 from yolo_cr_ros.thermal.images import image_size, list_images
 
 _LABEL_FOLDERS = ("labels", "Labels", "LABELS")
 
 
-def read_yolo(
-    file: Path, splits: list[str], problems: Counter[str]
-) -> Iterator[tuple[Path, list[Box]]]:
+def read_yolo(file: Path, splits: list[str], problems: Counter[str]) -> Iterator[LabelledImage]:
     """Each image's path and boxes, from the first of `splits` that `file` lists."""
     try:
         # BaseLoader keeps a class called "no" or "1.0" as the text that it is.
@@ -47,7 +46,7 @@ def read_yolo(
         except InputError:
             problems["missing or corrupt images"] += 1
             continue
-        yield path, _boxes(label, classes, rows, columns)
+        yield LabelledImage(path, _boxes(label, classes, rows, columns))
 
 
 def _images(file: Path, config: dict[str, Any], entry: str) -> list[Path]:

@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.io.source import Shot, Source
+from yolo_cr_ros.io.source import Source, SourceFrame
 from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.overlap import observe_overlapped
 from yolo_cr_ros.pipeline.setup import CameraSetup
@@ -15,25 +15,28 @@ from yolo_cr_ros.pipeline.stream import Prepared, Stream
 
 def replay(
     source: Source, detector: Detector, setup: CameraSetup, lowest_score: float | None = None
-) -> Iterator[tuple[Shot, Observation]]:
+) -> Iterator[tuple[SourceFrame, Observation]]:
     stream = Stream(setup, lowest_score)
 
-    def prepared() -> Iterator[tuple[Shot, Prepared]]:
-        for shot in tqdm(
+    def prepared() -> Iterator[tuple[SourceFrame, Prepared]]:
+        for frame in tqdm(
             source, source.name[-40:], source.count, unit="frame", disable=None, leave=False
         ):
             try:
-                yield shot, stream.prepare(detector, shot.image, shot.stamp_ns, shot.recorded_ns)
+                yield (
+                    frame,
+                    stream.prepare(detector, frame.image, frame.stamp_ns, frame.recorded_ns),
+                )
             except InputError as error:
-                source.skip(f"{shot.source}: {error}")
+                source.skip(f"{frame.source}: {error}")
 
     usable = 0
-    for shot, observation in observe_overlapped(prepared()):
+    for frame, observation in observe_overlapped(prepared()):
         if isinstance(observation, Exception):
             raise observation
         if observation.fault:
             source.problems[f"frames {observation.fault.partition(':')[0]}"] += 1
         usable += 1
-        yield shot, observation
+        yield frame, observation
     if not usable:
         raise InputError(f"nothing usable in {source.summary(0)}")

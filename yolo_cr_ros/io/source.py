@@ -6,23 +6,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from yolo_cr_ros.datasets.frames import Truth
-from yolo_cr_ros.thermal.images import Image
+from tqdm import tqdm
+
+from yolo_cr_ros.io.truth import Truth
+from yolo_cr_ros.thermal.images import Pixels
 
 log = logging.getLogger(__name__)
 
 CAMERA_FRAME = "thermal_optical_frame"
+USUAL_RATE = 30.0  # frames a second, where a source does not say
 _WARNINGS_OF_A_KIND = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
-    source: str
-    image: Image
+class SourceFrame:
+    """One frame of a source, with what the source knows about it."""
+
+    source: str  # the file or bag that holds it
+    image: Pixels
     stamp_ns: int | None = None  # None for a still image
     recorded_ns: int | None = None  # when a bag received it
     frame_id: str = CAMERA_FRAME
     truth: Truth | None = None
+    number: int = 0  # its place in the source, from 0; skipped frames count too
+    is_whole_file: bool = False  # `source` is an image file, and holds this frame alone
+
+
+Shot = SourceFrame
 
 
 @dataclass
@@ -33,8 +43,12 @@ class Source:
     count: int | None = None
     problems: Counter[str] = field(default_factory=Counter)
 
-    def __iter__(self) -> Iterator[Shot]:
+    def __iter__(self) -> Iterator[SourceFrame]:
         raise NotImplementedError
+
+    def progress(self) -> Iterator[SourceFrame]:
+        """The frames, behind a progress bar where there is a terminal."""
+        return iter(tqdm(self, self.name[-40:], self.count, False, unit="frame", disable=None))
 
     def camera_info(self) -> dict[str, Any] | None:
         """The fields of the camera's CameraInfo, where the source has one."""

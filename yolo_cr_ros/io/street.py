@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.datasets.frames import Box, Truth
-from yolo_cr_ros.io.readers import USUAL_RATE
-from yolo_cr_ros.io.source import Shot, Source
+from yolo_cr_ros.io.source import USUAL_RATE, Shot, Source
+from yolo_cr_ros.io.truth import Box, Truth
 
 ROWS, COLUMNS = 512, 640
 _FOCAL, _HORIZON, _CAMERA_HEIGHT = 640.0, 236.0, 1.5

@@ -11,21 +11,21 @@ import cv2
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.files import staged
 from yolo_cr_ros.io.readers import USUAL_RATE
-from yolo_cr_ros.io.source import Shot
+from yolo_cr_ros.io.source import SourceFrame
 from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.overlay import draw_overlay
-from yolo_cr_ros.thermal.images import Image
+from yolo_cr_ros.thermal.images import Pixels
 
-Sink = Callable[[Shot, Observation], None]
+Sink = Callable[[SourceFrame, Observation], None]
 
 
 def json_lines(file: TextIO) -> Sink:
-    def write(shot: Shot, observation: Observation) -> None:
+    def write(frame: SourceFrame, observation: Observation) -> None:
         detections = []
         for xyxy, score, label, track in observation.detections.rows():
             entry = {"label": label, "score": score, "xyxy": xyxy}
             detections.append(entry if track is None else {**entry, "id": track})
-        line = {"source": shot.source, "stamp_ns": shot.stamp_ns, "detections": detections}
+        line = {"source": frame.source, "stamp_ns": frame.stamp_ns, "detections": detections}
         if observation.fault:
             line["fault"] = observation.fault
         file.write(json.dumps(line) + "\n")
@@ -36,8 +36,8 @@ def json_lines(file: TextIO) -> Sink:
 def overlay_images(output: Path, root: Path) -> Sink:
     """Mirrors `root`, a file or a tree. a.png becomes a.png.jpg, so a.tiff cannot replace it."""
 
-    def write(shot: Shot, observation: Observation) -> None:
-        target = output / f"{Path(shot.source).relative_to(root)}.jpg" if root.is_dir() else output
+    def write(frame: SourceFrame, observation: Observation) -> None:
+        target = output / f"{Path(frame.source).relative_to(root)}.jpg" if root.is_dir() else output
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(cv2.imencode(".jpg", draw_overlay(observation))[1].tobytes())
 
@@ -50,7 +50,7 @@ def overlay_video(path: Path) -> Iterator[Sink]:
     with ExitStack() as stack:
         draft, writer = stack.enter_context(staged(path)), cv2.VideoWriter()
         stack.callback(writer.release)
-        first: list[tuple[int, Image]] = []
+        first: list[tuple[int, Pixels]] = []
 
         def start() -> None:
             seconds = (first[-1][0] - first[0][0]) / 1e9
@@ -63,12 +63,12 @@ def overlay_video(path: Path) -> Iterator[Sink]:
             for _, picture in first:
                 writer.write(cv2.resize(picture, size))
 
-        def write(shot: Shot, observation: Observation) -> None:
+        def write(frame: SourceFrame, observation: Observation) -> None:
             picture = draw_overlay(observation)
             if writer.isOpened():
                 writer.write(cv2.resize(picture, first[0][1].shape[1::-1]))
                 return
-            first.append((shot.recorded_ns or shot.stamp_ns or 0, picture))
+            first.append((frame.recorded_ns or frame.stamp_ns or 0, picture))
             if len(first) == 10:
                 start()
 

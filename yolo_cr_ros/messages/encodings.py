@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.thermal.images import Grey, Image, check_size, decode_image
+from yolo_cr_ros.thermal.images import Grey, Pixels, check_size, decode_image
 
 # The storage of each encoding: one channel's type, and the number of channels.
 _STORAGE = {
@@ -30,7 +30,7 @@ def _reshaped(message: Any) -> Grey:
     return np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
 
 
-def message_to_image(message: Any, byte_rows: Callable[[Any], Grey] = _reshaped) -> Image:
+def message_to_image(message: Any, byte_rows: Callable[[Any], Grey] = _reshaped) -> Pixels:
     """Decode an Image or CompressedImage. `byte_rows` views its data as (height, step) bytes.
 
     RGB is not reordered: nothing downstream tells red from blue.
@@ -56,7 +56,7 @@ def message_to_image(message: Any, byte_rows: Callable[[Any], Grey] = _reshaped)
     return pixels[..., 0] if channels == 1 else pixels
 
 
-def _from_yuv(pixels: Image, luma_first: bool) -> Image:
+def _from_yuv(pixels: Pixels, luma_first: bool) -> Pixels:
     luma, chroma = cv2.split(pixels)[:: 1 if luma_first else -1]
     if np.ptp(chroma) <= _NEUTRAL_CHROMA_SPREAD or pixels.shape[1] % 2:
         return luma
@@ -64,7 +64,7 @@ def _from_yuv(pixels: Image, luma_first: bool) -> Image:
     return cv2.cvtColor(pixels, cv2.COLOR_YUV2BGR_YUY2 if luma_first else cv2.COLOR_YUV2BGR_UYVY)
 
 
-def image_to_fields(image: Image) -> dict[str, Any]:
+def image_to_fields(image: Pixels) -> dict[str, Any]:
     """The fields of an Image message for this array, but for its header; `data` is bytes."""
     storage = (image.dtype.str[1:], image.shape[2] if image.ndim == 3 else 1)
     preferred = (

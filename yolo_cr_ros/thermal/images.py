@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from yolo_cr_ros.errors import InputError
 
 Grey = NDArray[np.uint8]
-Image = NDArray[Any]  # (rows, columns) of any depth, or (rows, columns, BGR or BGRA)
+Pixels = NDArray[Any]  # (rows, columns) of any depth, or (rows, columns, BGR or BGRA)
+Image = Pixels
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".webp"}
 MAX_SIDE = 4096
@@ -33,13 +34,19 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(f"the frame is {columns}x{rows}, over the limit of {MAX_SIDE} a side")
 
 
-def read_image(path: Path) -> Image:
+def read_image(path: Path) -> Pixels:
     try:
         return decode_image(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def write_image(path: Path, image: Pixels) -> None:
+    """Encode by the suffix. OpenCV's own writer does not always notice a full disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
 
 def image_size(file: Path | io.BytesIO) -> tuple[int, int]:
@@ -53,7 +60,7 @@ def image_size(file: Path | io.BytesIO) -> tuple[int, int]:
         raise InputError(_UNREADABLE) from None
 
 
-def decode_image(data: bytes) -> Image:
+def decode_image(data: bytes) -> Pixels:
     check_size(*image_size(io.BytesIO(data)))  # a small file can unpack to gigabytes
     # OpenCV 4.5 fills the lost part of a cut-off JPEG with grey, and reports success.
     cut_off = data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN)

@@ -1,20 +1,22 @@
 """Ground truth and recorded detections from a bag's Detection2DArray topics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from yolo_cr_ros.class_names import canonical
-from yolo_cr_ros.datasets.frames import Box, Truth
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.bags.recording import Recording
 from yolo_cr_ros.io.bags.types import CROWD, DETECTIONS
+from yolo_cr_ros.io.truth import Box, Truth
 from yolo_cr_ros.messages.vision_definitions import detection_xyxy, stamp_ns
 
 
-def read_truths(recording: Recording, topic: str | None) -> dict[int, Truth]:
+def read_truths(
+    recording: Recording, topic: str | None, rename: Callable[[str], str] = canonical
+) -> dict[int, Truth]:
     """By image stamp. Unless it is named, the topic is the one with "truth" in its name."""
     topics = recording.topics(DETECTIONS)
     named = {name: count for name, count in topics.items() if "truth" in name.lower()}
@@ -26,7 +28,7 @@ def read_truths(recording: Recording, topic: str | None) -> dict[int, Truth]:
         topic, topics if topic else named, "ground-truth", "--truth-topic"
     )
     return {
-        stamp: Truth.of([box for _, box in boxes])
+        stamp: Truth.of([box._replace(label=rename(box.label)) for _, box in boxes])
         for stamp, boxes in _scored_boxes(recording, topic)
     }
 
@@ -41,7 +43,7 @@ def read_detections(recording: Recording, topic: str) -> dict[int, Detections]:
         boxes = Truth.of([box for _, box in scored])
         scores = np.array([score for score, _ in scored], np.float32)
         answers[stamp] = Detections(
-            boxes.xyxy.astype(np.float32), scores, list(boxes.labels), boxes.tracks
+            boxes.xyxy.astype(np.float32), scores, list(map(canonical, boxes.labels)), boxes.tracks
         )
     return answers
 
@@ -56,7 +58,7 @@ def _scored_boxes(
         best = max(hypotheses, key=lambda hypothesis: hypothesis.score)
         crowd = any(hypothesis.class_id == CROWD for hypothesis in hypotheses[1:])
         track = tracks.setdefault(detection.id, len(tracks))
-        return best.score, Box(canonical(best.class_id), detection_xyxy(detection), crowd, track)
+        return best.score, Box(best.class_id, detection_xyxy(detection), crowd, track)
 
     for _, message in recording.messages(topic):
         if message is None:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from yolo_cr_ros.datasets.frames import Truth
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.bags.recording import Recording
 from yolo_cr_ros.io.bags.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
-from yolo_cr_ros.io.source import Shot, Source
+from yolo_cr_ros.io.source import Source, SourceFrame
+from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.messages.encodings import message_to_image
 from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
 
@@ -32,7 +32,7 @@ class BagImages(Source):
             return plain | {name: fields[name].tolist() for name in "kd"}
         return None
 
-    def __iter__(self) -> Iterator[Shot]:
+    def __iter__(self) -> Iterator[SourceFrame]:
         seen = 0
         for seen, (recorded_ns, message) in enumerate(self.recording.messages(self._topic), 1):
             try:
@@ -43,13 +43,14 @@ class BagImages(Source):
                 self.skip(f"{self.name}, message {seen}: {error}")
                 continue
             stamp = stamp_ns(message.header)
-            yield Shot(
+            yield SourceFrame(
                 self.name,
                 image,
                 stamp,
                 recorded_ns,
                 message.header.frame_id,
                 self.truths.get(stamp),
+                seen - 1,
             )
         self.problems["files cut off or damaged"] = self.recording.damaged_files
         self.problems["frames lost to damage"] = max((self.count or 0) - seen, 0)
