@@ -23,8 +23,8 @@ from ultralytics.nn.tasks import DetectionModel
 from yolo_cr_ros import Detector
 from yolo_cr_ros.datasets.frames import Dataset
 from yolo_cr_ros.datasets.layouts import read_dataset
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.shape import SHAPES
 from yolo_cr_ros.training.learner import Learner
 from yolo_cr_ros.training.recipe import Recipe
 from yolo_cr_ros.training.run import Plan, Run
@@ -104,7 +104,7 @@ def compare_detectors(frames: Frames, peers: dict[str, Any]) -> None:
 
 
 def compare_backends(frames: Frames) -> None:
-    for shape in SHAPES:
+    for shape in ARCHITECTURES:
         contenders: dict[str, Any] = {
             backend: (Detector(shape, backend=backend), frames.stills[:15])
             for backend in ("auto", "onnxruntime", "torch")
@@ -157,7 +157,7 @@ def compare_training(dataset: Dataset, data: Path) -> None:
         )
     rate = 4 / np.median(np.diff(ends))
     print(f"training, Ultralytics at {gflops:.1f} GFLOPs: {rate:.1f} frames a second")
-    plan = Plan(Recipe(canvas=(640, 640)), SHAPES["edge"], steps=len(ends), held_out_share=0)
+    plan = Plan(Recipe(canvas=(640, 640)), ARCHITECTURES["edge"], steps=len(ends), held_out_share=0)
     ends.clear()
     learn = Learner.learn
 

@@ -63,7 +63,7 @@ class Detector:
             checkpoint = Checkpoint.load(checkpoint, dictionary)
         self._checkpoint = checkpoint
         self._selector = Selector(checkpoint, selection)
-        self._input_size = runtime.input_size or checkpoint.shape.input_size
+        self._input_size = runtime.input_size or checkpoint.architecture.input_size
         canvas_shape = usual_canvas_shape(self._input_size)
         self._backend = open_backend(runtime.backend, checkpoint, runtime.threads, canvas_shape)
         self._lock = threading.Lock()  # backends reuse their buffers

@@ -8,9 +8,9 @@ import torch
 from safetensors.numpy import save_file
 
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration, dictionary_beside, locate
 from yolo_cr_ros.model.loading import build_network
-from yolo_cr_ros.model.shape import SHAPES
 
 
 @pytest.fixture(scope="module")
@@ -18,10 +18,10 @@ def shipped():
     return Checkpoint.load("edge")
 
 
-@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("name", ARCHITECTURES)
 def test_shipped_checkpoints_have_their_shape_and_history(name):
     checkpoint = Checkpoint.load(name)
-    assert replace(checkpoint.shape, input_size=640) == SHAPES[name]
+    assert replace(checkpoint.architecture, input_size=640) == ARCHITECTURES[name]
     assert checkpoint.training["step"] > 0
     assert checkpoint.calibration["person"].learned
     assert not checkpoint.calibration["stroller"].learned
@@ -59,7 +59,7 @@ def test_a_truncated_file_is_refused(tmp_path, kept):
     ("metadata", "reason"),
     [
         (None, "another program"),
-        ({"kind": "checkpoint", "format_version": "2"}, "format version 2"),
+        ({"kind": "checkpoint", "format_version": "3"}, "format version 3"),
         ({"kind": "checkpoint", "format_version": "1"}, "incomplete"),
     ],
 )
@@ -91,7 +91,7 @@ def test_a_dictionary_must_fit_and_is_matched_by_name(shipped, tmp_path):
 def test_files_of_format_1_open_whole():
     """The files and the logits are as release 0.1.0 gave them."""
     stored = Checkpoint.load(Path(__file__).parent / "format_1/tiny.safetensors")
-    assert (stored.shape.input_size, stored.classes) == (640, ("car", "person"))
+    assert (stored.architecture.input_size, stored.classes) == (640, ("car", "person"))
     assert stored.calibration == {"car": ClassCalibration(1.5, 0.5, 0.3, True)}
     assert (stored.training, stored.trained_frames) == ({"step": 1}, {"abc"})
     pattern = torch.arange(64 * 64.0).view(1, 1, 64, 64) * 37 % 256

@@ -6,11 +6,11 @@ from samples import TINY
 from torch.utils.flop_counter import FlopCounterMode
 
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.model.folding import fold
 from yolo_cr_ros.model.growing import inherit
 from yolo_cr_ros.model.loading import build_network, dictionary_entries
 from yolo_cr_ros.model.network import Network
-from yolo_cr_ros.model.shape import SHAPES
 
 
 def cost(shape):
@@ -36,12 +36,12 @@ def grey(street):
     ],
 )
 def test_the_variants_cost_what_the_paper_says(attention, intervention, published):
-    shape = replace(SHAPES["paper"], attention=attention, intervention=intervention)
+    shape = replace(ARCHITECTURES["paper"], attention=attention, intervention=intervention)
     assert cost(shape) == pytest.approx(published, rel=0.02)
 
 
 def test_the_control_costs_what_ci_costs():
-    edge = SHAPES["edge"]
+    edge = ARCHITECTURES["edge"]
     assert cost(replace(edge, intervention="plain")) == pytest.approx(cost(edge), rel=0.02)
 
 
@@ -55,7 +55,7 @@ def test_folding_changes_nothing(detector, grey):
 @torch.no_grad()
 def test_a_grown_network_starts_where_its_parent_ended(detector, grey):
     parent, classes = build_network(detector.checkpoint), detector.checkpoint.classes
-    child = Network(SHAPES["paper"], len(classes)).eval()
+    child = Network(ARCHITECTURES["paper"], len(classes)).eval()
     inherit(child, classes[::-1], parent, classes)
     expected = parent(grey)
     torch.testing.assert_close(

@@ -12,12 +12,12 @@ import numpy as np
 from yolo_cr_ros.cli.main import main
 from yolo_cr_ros.detections import Detections, box_iou
 from yolo_cr_ros.io.street import Street
+from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.shape import Shape
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED_DATA = Path(os.environ.get("FLIR_DATA", ROOT.parent / "shared/data/flir_v2"))
-TINY = Shape(8, (8, 8, 8, 8), (8, 8, 8), (8, 8, 8), 8, 8)
+TINY = Architecture(8, (8, 8, 8, 8), (8, 8, 8), (8, 8, 8), 8, 8)
 
 
 @cache

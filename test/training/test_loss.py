@@ -29,7 +29,7 @@ def batch_of(boxes):
 @given(st.floats(0, SIDE - 2), st.floats(0, SIDE - 2), st.floats(2, SIDE), st.floats(2, SIDE))
 def test_every_box_however_small_teaches_some_points_once(x, y, width, height):
     box = [x, y, min(x + width, SIDE), min(y + height, SIDE)]
-    grid = torch.tensor(grid_points(SIDE, SIDE))
+    grid = torch.tensor(grid_points(SIDE, SIDE, TINY.strides))
     guesses = torch.hstack([grid[:, :2] - grid[:, 2:], grid[:, :2] + grid[:, 2:]])
     assigned = assign(batch_of([box, box]), guesses, torch.zeros(len(grid), 2), grid)
     assert 0 < len(assigned.points) == len(assigned.points.unique())

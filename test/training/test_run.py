@@ -126,7 +126,7 @@ def test_ablation(coco_folder, street, tmp_path, monkeypatch, capsys):
     from yolo_cr_ros.training import ablation
 
     monkeypatch.setitem(train.RECIPES, "default", QUICK.recipe)
-    monkeypatch.setitem(train.SHAPES, "edge", TINY)
+    monkeypatch.setitem(train.ARCHITECTURES, "edge", TINY)
     monkeypatch.setattr(ablation, "Detector", lambda *a, **k: Detector(*a, backend="torch", **k))
     assert cli("ablate", coco_folder, "--out", tmp_path) == 1
     assert "are training frames" in capsys.readouterr().err

@@ -11,7 +11,7 @@ from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Prediction
 from yolo_cr_ros.backends.deployed import Deployed
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.decoding import BINS, grid_points, side_logits_to_xyxy
+from yolo_cr_ros.model.decoding import grid_points, side_logits_to_xyxy
 from yolo_cr_ros.thermal.images import Grey
 
 # torch allows one capture at a time, and up to 2.6 no replay during it, as a model swap would do.
@@ -28,8 +28,9 @@ class DevicePass:
     def __init__(self, network: Deployed, rows: int, columns: int) -> None:
         self._network, device = network, next(network.parameters()).device
         self.grey = torch.zeros((1, 1, rows, columns), dtype=torch.uint8, device=device)
-        self._grid = torch.tensor(grid_points(rows, columns), device=device)
-        self._bins = torch.tensor(BINS, device=device)
+        architecture = network.network.architecture
+        self._grid = torch.tensor(grid_points(rows, columns, architecture.strides), device=device)
+        self._bins = torch.tensor(architecture.side_bins, device=device)
 
     @torch.no_grad()
     def __call__(self) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,6 @@ import torch
 from yolo_cr_ros.backends.deployed import Deployed
 from yolo_cr_ros.backends.quantise import quantise
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.shape import SIDE_BINS, STRIDES
 
 
 def export_onnx(checkpoint: Checkpoint, int8: bool) -> bytes:
@@ -39,8 +38,8 @@ def export_onnx(checkpoint: Checkpoint, int8: bool) -> bytes:
     model = onnx.load_from_string(buffer.getvalue())
     decoding = {
         "classes": checkpoint.classes,
-        "strides": STRIDES,
-        "side_bins": SIDE_BINS,
+        "strides": checkpoint.architecture.strides,
+        "side_bins": checkpoint.architecture.side_bins,
         "calibration": {name: asdict(entry) for name, entry in checkpoint.calibration.items()},
     }
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in decoding.items()})

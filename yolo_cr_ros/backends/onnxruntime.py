@@ -28,6 +28,7 @@ class OnnxRuntimeBackend:
                 "this onnxruntime has no TensorRT; install onnxruntime-gpu in its place"
             )
         self.name = "tensorrt fp16" if tensorrt else "onnxruntime int8"
+        self._architecture = checkpoint.architecture
         onnx = cached_onnx(checkpoint, int8=not tensorrt)
 
         @lru_cache(CANVAS_SIZES_KEPT)
@@ -51,7 +52,7 @@ class OnnxRuntimeBackend:
 
     def predict(self, canvas: Grey) -> Prediction:
         outputs = self._session_for(*canvas.shape).run(None, {"grey": canvas[None, None]})
-        return decoded_on_demand(canvas, *outputs)
+        return decoded_on_demand(self._architecture, canvas, *outputs)
 
 
 def _tensorrt_session(onnx: bytes, options: Any, key: str) -> Any:

@@ -34,6 +34,7 @@ class OpenVinoBackend:
     name = "openvino int8"
 
     def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self._architecture = checkpoint.architecture
         onnx = cached_onnx(checkpoint, int8=True)
         config = {
             "PERFORMANCE_HINT": "LATENCY",
@@ -61,7 +62,7 @@ class OpenVinoBackend:
         request, grey, outputs = self._request_for(*canvas.shape)
         grey[0, 0] = canvas
         request.infer(share_outputs=True)
-        return decoded_on_demand(canvas, *outputs)
+        return decoded_on_demand(self._architecture, canvas, *outputs)
 
 
 def save_openvino(onnx: bytes, path: Path) -> None:

@@ -9,7 +9,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from yolo_cr_ros.model.shape import ACTIVATION_CEILING, GREY_SCALE, PADDING_GREY
+from yolo_cr_ros.model.architecture import ACTIVATION_CEILING, GREY_SCALE, PADDING_GREY
 
 _ACTIVATION_SCALE = ACTIVATION_CEILING / 255
 _STEM_LEVELS = 63  # with more, two bright pixels overflow the 16-bit sums of AVX2

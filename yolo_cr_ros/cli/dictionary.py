@@ -6,7 +6,7 @@ from pathlib import Path
 
 from yolo_cr_ros.cli.options import add_overwrite, check_outputs
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model.shape import SHAPES
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--shape",
-        choices=SHAPES,
+        choices=ARCHITECTURES,
         help="With resnet50: build it for a new run of this shape, on DATA's classes.",
     )
     parser.add_argument(
@@ -45,10 +45,10 @@ def run(arguments: argparse.Namespace) -> None:
             "--shape needs --extractor resnet50: a new run has no features of its own yet"
         )
     if arguments.shape:
-        classes, shape, old = tuple(dataset.box_counts), SHAPES[arguments.shape], None
+        classes, shape, old = tuple(dataset.box_counts), ARCHITECTURES[arguments.shape], None
     else:
         checkpoint = Checkpoint.load(arguments.checkpoint)
-        classes, shape, old = checkpoint.classes, checkpoint.shape, checkpoint.dictionary
+        classes, shape, old = checkpoint.classes, checkpoint.architecture, checkpoint.dictionary
     extractor = (
         detector_extractor(checkpoint)
         if own_features

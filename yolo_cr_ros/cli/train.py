@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from yolo_cr_ros.cli.options import positive
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model.shape import SHAPES
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.settings import ModelSettings
 from yolo_cr_ros.training.recipe import HELD_OUT_SHARE, RECIPES
 
@@ -23,7 +23,9 @@ def add_plan_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA")
     parser.add_argument("--recipe", choices=RECIPES, default="default")
     parser.add_argument(
-        "--shape", choices=SHAPES, help="Default: the starting checkpoint's, or the recipe's."
+        "--shape",
+        choices=ARCHITECTURES,
+        help="Default: the starting checkpoint's, or the recipe's.",
     )
     parser.add_argument(
         "--input-size",
@@ -66,7 +68,7 @@ def plan_from(arguments: argparse.Namespace) -> "Plan":
 
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     recipe = RECIPES[arguments.recipe]
-    shape = SHAPES[arguments.shape or recipe.shape]
+    shape = ARCHITECTURES[arguments.shape or recipe.shape]
     if "checkpoint" in given:
         recipe = replace(recipe, learning_rate=recipe.learning_rate / 3)
         shape = shape if arguments.shape else Checkpoint.load(given["checkpoint"]).shape

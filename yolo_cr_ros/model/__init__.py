@@ -1,1 +1,1 @@
-"""YOLOv7-tiny-CR and its files. `shape`, `checkpoint` and `dictionary` work without torch."""
+"""YOLOv7-tiny-CR and its files. `architecture`, `checkpoint` and `dictionary` need no torch."""

@@ -18,14 +18,17 @@ class Conv(nn.Module):
         stride: int = 1,
         dilation: int = 1,
         activate: bool = True,
+        normalise: bool = True,
     ) -> None:
         super().__init__()
         self.input_widths = [inputs] if isinstance(inputs, int) else list(inputs)
         padding = dilation * (kernel // 2)
         self.conv = nn.Conv2d(
-            sum(self.input_widths), outputs, kernel, stride, padding, dilation, bias=False
+            sum(self.input_widths), outputs, kernel, stride, padding, dilation, bias=not normalise
         )
-        self.norm: nn.Module = nn.BatchNorm2d(outputs, eps=1e-3, momentum=0.03)
+        self.norm: nn.Module = nn.Identity()
+        if normalise:
+            self.norm = nn.BatchNorm2d(outputs, eps=1e-3, momentum=0.03)
         self.activation = nn.ReLU6(inplace=True) if activate else nn.Identity()
 
     def forward(self, *inputs: Tensor) -> Tensor:

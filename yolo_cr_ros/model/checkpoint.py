@@ -1,8 +1,9 @@
 """A trained model as plain data, which loads without torch."""
 
 import hashlib
+import logging
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model import storage
-from yolo_cr_ros.model.dictionary import Dictionary
-from yolo_cr_ros.model.shape import SHAPES, Shape
+from yolo_cr_ros.model.architecture import ARCHITECTURES, Architecture
+from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
+
+log = logging.getLogger(__name__)
 
 SHIPPED_FOLDER = Path(__file__).resolve().parents[1] / "weights"
+SHIPPED_NAMES = ("edge", "paper", "large")  # from the fastest to the most accurate
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class ClassCalibration:
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    shape: Shape
+    architecture: Architecture
     classes: tuple[str, ...]
     weights: storage.Arrays
     dictionary: Dictionary | None  # None for a variant without CI
@@ -39,11 +43,13 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         """Write `path` in half precision, and the dictionary beside it."""
         if self.dictionary:
-            self.dictionary.save(dictionary_beside(path))
+            made_for = self.weights_digest()
+            replace(self.dictionary, made_for=made_for).save(dictionary_beside(path))
         halves = {name: _halved(array) for name, array in self.weights.items()}
         fields = {
-            "shape": asdict(self.shape),
+            "shape": asdict(self.architecture),
             "classes": self.classes,
+            "extractor": self.dictionary and self.dictionary.extractor,
             "calibration": {name: asdict(entry) for name, entry in self.calibration.items()},
             "training": self.training,
             "trained_frames": sorted(self.trained_frames),
@@ -56,34 +62,57 @@ class Checkpoint:
         path = locate(source)
         weights, fields = storage.read(path, "checkpoint")
         try:
-            sizes = fields["shape"].items()
-            shape = Shape(**{k: tuple(v) if isinstance(v, list) else v for k, v in sizes})  # type: ignore[arg-type]
-            classes = tuple(fields["classes"])
-            calibration = {k: ClassCalibration(**v) for k, v in fields["calibration"].items()}
-            training, trained_frames = fields["training"], frozenset(fields["trained_frames"])
+            checkpoint = cls(
+                architecture=_architecture(fields["shape"]),
+                classes=tuple(fields["classes"]),
+                weights=weights,
+                dictionary=None,
+                calibration={
+                    name: ClassCalibration(**entry) for name, entry in fields["calibration"].items()
+                },
+                training=fields["training"],
+                trained_frames=frozenset(fields["trained_frames"]),
+            )
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"checkpoint {path} has incomplete metadata ({error})") from None
 
-        confounders = None
-        if shape.intervention == "causal":
-            beside = Path(os.path.expanduser(dictionary)) if dictionary else dictionary_beside(path)
-            confounders = Dictionary.load(beside, classes, shape.dictionary_width)
-        elif dictionary:
-            raise InputError(f"dictionary {dictionary} does not fit {path}, which has no CI")
-        return cls(shape, classes, weights, confounders, calibration, training, trained_frames)
+        if checkpoint.architecture.intervention != "causal":
+            if dictionary:
+                raise InputError(f"dictionary {dictionary} does not fit {path}, which has no CI")
+            return checkpoint
+        file = Path(os.path.expanduser(dictionary)) if dictionary else dictionary_beside(path)
+        return checkpoint._with_dictionary(file, fields.get("extractor"))
 
     def digest(self) -> str:
         """Changes whenever the network's output would."""
-        state = hashlib.sha256(repr(self.shape).encode())
-        for name in sorted(self.weights):
-            state.update(name.encode() + self.weights[name].tobytes())
+        state = hashlib.sha256((repr(self.architecture) + self.weights_digest()).encode())
         if self.dictionary:
             state.update(self.dictionary.entries.tobytes())
         return state.hexdigest()
 
+    def weights_digest(self) -> str:
+        """The same before saving and after loading."""
+        return storage.checksum({name: _halved(array) for name, array in self.weights.items()})
+
+    def _with_dictionary(self, file: Path, extractor: str | None) -> "Checkpoint":
+        """`extractor` is the one that the network was trained with; format 1 does not say."""
+        dictionary = Dictionary.load(file, self.classes, self.architecture.dictionary_width)
+        remedy = "build one for this checkpoint with `yolo-cr dictionary`"
+        if extractor and dictionary.extractor != extractor:
+            raise InputError(
+                f"dictionary {file} was made by the {dictionary.extractor} extractor, and the "
+                f"checkpoint was trained with {extractor}: {remedy}"
+            )
+        if dictionary.extractor == OWN_FEATURES:
+            if dictionary.made_for not in (None, self.weights_digest()):
+                raise InputError(f"dictionary {file} was made for another checkpoint: {remedy}")
+            if extractor and not dictionary.made_for:
+                log.warning("dictionary %s is older than the checkpoint: %s", file, remedy)
+        return replace(self, dictionary=dictionary)
+
 
 def locate(source: str | Path) -> Path:
-    if str(source) in SHAPES:
+    if str(source) in ARCHITECTURES:
         return SHIPPED_FOLDER / f"{source}.safetensors"
     return Path(os.path.expanduser(source))
 
@@ -92,6 +121,14 @@ def dictionary_beside(checkpoint: Path) -> Path:
     return checkpoint.with_suffix(".dictionary.safetensors")
 
 
+def _architecture(stored: dict[str, Any]) -> Architecture:
+    """JSON has lists where the dataclass has tuples."""
+    sizes: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+    }
+    return Architecture(**sizes)
+
+
 def _halved(array: np.ndarray) -> np.ndarray:
     # Batch-norm statistics are few, and a variance can overflow half precision.
-    return array.astype(np.float16) if array.ndim > 1 else array
+    return array.astype(np.float16, copy=False) if array.ndim > 1 else array

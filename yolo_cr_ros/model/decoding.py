@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.model.shape import SIDE_BINS, STRIDES
-
-BINS = np.array(SIDE_BINS, np.float32)
-
 
 @lru_cache(maxsize=16)
-def grid_points(rows: int, columns: int) -> NDArray[np.float32]:
+def grid_points(rows: int, columns: int, strides: tuple[int, ...]) -> NDArray[np.float32]:
     """(points, 3): the x and y in pixels and the stride of each row of the network's output."""
     levels = []
-    for stride in STRIDES:
+    for stride in strides:
         y, x = (np.mgrid[: rows // stride, : columns // stride] + 0.5) * stride
         levels.append(np.stack([x, y, np.full_like(x, stride)], -1).reshape(-1, 3))
     return np.concatenate(levels).astype(np.float32)

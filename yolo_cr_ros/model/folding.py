@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from yolo_cr_ros.model.architecture import ACTIVATION_CEILING
 from yolo_cr_ros.model.blocks import Conv
 from yolo_cr_ros.model.intervention import CausalIntervention, ExpectedConfounder
 from yolo_cr_ros.model.network import Network
-from yolo_cr_ros.model.shape import ACTIVATION_CEILING
 
 
 class _AsActivation(nn.Module):
@@ -23,7 +23,8 @@ def fold(network: Network) -> Network:
     network.eval()
     for block in network.modules():
         if isinstance(block, Conv) and isinstance(block.norm, nn.BatchNorm2d):
-            block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
+            block.conv = fuse_conv_bn_eval(block.conv, block.norm)
+            block.norm = nn.Identity()
     if isinstance(network.intervention, CausalIntervention):
         _fold_dictionary(network.intervention)
     return network.requires_grad_(False)

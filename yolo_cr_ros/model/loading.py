@@ -10,7 +10,7 @@ from yolo_cr_ros.model.storage import Arrays
 
 
 def build_network(checkpoint: Checkpoint) -> Network:
-    network = Network(checkpoint.shape, len(checkpoint.classes))
+    network = Network(checkpoint.architecture, len(checkpoint.classes))
     try:
         network.load_state_dict({k: torch.tensor(v) for k, v in checkpoint.weights.items()})
     except RuntimeError as error:

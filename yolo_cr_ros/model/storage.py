@@ -1,5 +1,6 @@
 """The safetensors container that checkpoints, dictionaries and training states share."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from safetensors.numpy import save
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.files import staged
+from yolo_cr_ros.model.migration import name_from_version_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 Arrays = dict[str, NDArray[Any]]
@@ -20,10 +22,19 @@ Arrays = dict[str, NDArray[Any]]
 
 def write(path: Path, kind: str, arrays: Arrays, fields: dict[str, Any]) -> None:
     metadata = {name: json.dumps(value) for name, value in fields.items()}
-    metadata |= {"kind": kind, "format_version": str(FORMAT_VERSION)}
     contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    metadata["checksum"] = checksum(contiguous, metadata)
+    metadata |= {"kind": kind, "format_version": str(FORMAT_VERSION)}
     with staged(path) as draft:
         draft.write_bytes(save(contiguous, metadata))
+
+
+def checksum(arrays: Arrays, metadata: dict[str, str] | None = None) -> str:
+    state = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode())
+    for name in sorted(arrays):
+        state.update(name.encode())
+        state.update(arrays[name].tobytes())
+    return state.hexdigest()
 
 
 def read(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
@@ -47,11 +58,15 @@ def read(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
     if found != kind:
         raise InputError(f"{path} is a {found}, not a yolo_cr_ros {kind}")
     version = metadata.pop("format_version", "none")
-    if version != str(FORMAT_VERSION):
+    if version == "1":
+        arrays = {name_from_version_1(name): array for name, array in arrays.items()}
+    elif version != str(FORMAT_VERSION):
         raise InputError(
             f"{kind} {path} has format version {version}, and this release reads "
-            f"{FORMAT_VERSION}: upgrade yolo_cr_ros"
+            f"1 to {FORMAT_VERSION}: upgrade yolo_cr_ros"
         )
+    elif metadata.pop("checksum", None) != checksum(arrays, metadata):
+        raise InputError(f"{kind} {path} is corrupt: its checksum is wrong; copy it again")
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise InputError(f"{kind} {path} is corrupt: '{name}' holds NaN or infinity")

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.model.shape import PADDING_GREY, STRIDES
+from yolo_cr_ros.model.architecture import CELL, PADDING_GREY
 from yolo_cr_ros.thermal.images import Grey, resize
 
 _USUAL_ASPECT = 512 / 640
@@ -48,5 +48,4 @@ def _padded(grey: Grey, input_size: int) -> Grey:
 
 
 def _whole_cells(rows: float, columns: float) -> tuple[int, int]:
-    cell = STRIDES[-1]
-    return math.ceil(rows / cell) * cell, math.ceil(columns / cell) * cell
+    return math.ceil(rows / CELL) * CELL, math.ceil(columns / CELL) * CELL

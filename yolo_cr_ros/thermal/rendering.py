@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.thermal.exposure import stretch
 from yolo_cr_ros.thermal.images import Grey, Image, check_size
 from yolo_cr_ros.thermal.tone_mapping import ToneMapper
 
@@ -12,7 +13,7 @@ _COLOURED_SPREAD, _COLOURED_SHARE = 24 / 255, 0.005
 
 
 def to_grey(frame: Image, tone_mapper: ToneMapper | None = None, black_hot: bool = False) -> Grey:
-    """An 8-bit frame is taken as already rendered; a deeper one is tone-mapped."""
+    """An 8-bit frame is stretched if it is badly exposed; a deeper one is tone-mapped."""
     if not isinstance(frame, np.ndarray) or frame.dtype.kind not in "uif":
         found = getattr(frame, "dtype", type(frame).__name__)
         raise InputError(f"a frame must be a numpy array of numbers, not {found}")
@@ -20,7 +21,7 @@ def to_grey(frame: Image, tone_mapper: ToneMapper | None = None, black_hot: bool
         raise InputError(f"a frame must be (rows, columns[, 1, 3 or 4]), not {frame.shape}")
     check_size(*frame.shape[:2])
     frame = single_channel(frame)
-    grey = frame if frame.dtype == np.uint8 else (tone_mapper or ToneMapper())(frame)
+    grey = stretch(frame) if frame.dtype == np.uint8 else (tone_mapper or ToneMapper())(frame)
     return cv2.bitwise_not(grey) if black_hot else grey
 
 

@@ -23,7 +23,7 @@ Table = dict[str, dict[str, float]]
 
 
 def variants(plan: Plan) -> dict[str, Plan]:
-    shape = plan.shape
+    shape = plan.architecture
     return {
         "baseline": replace(plan, shape=replace(shape, attention=False, intervention="none")),
         "cam": replace(plan, shape=replace(shape, intervention="none")),

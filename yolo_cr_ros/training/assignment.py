@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from yolo_cr_ros.model.shape import SIDE_BINS, STRIDES
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.training.batches import Batch
 from yolo_cr_ros.training.box_ops import centres_of, paired_iou, sides_of
 
@@ -29,7 +29,9 @@ def assign(batch: Batch, xyxy: Tensor, class_logits: Tensor, grid: Tensor) -> As
     truth, places = batch.xyxy[:, None], grid[candidates]
     offsets, half_sides = (places[..., :2] - centres_of(truth)).abs(), sides_of(truth) / 2
     inside = (offsets <= half_sides.clamp(min=_LEAST_SIDE / 2)).all(-1)
-    reachable = (offsets + half_sides < SIDE_BINS[-1] * places[..., 2:]).all(-1)
+    reachable = (offsets + half_sides < ARCHITECTURES["edge"].side_bins[-1] * places[..., 2:]).all(
+        -1
+    )
 
     overlap = paired_iou(xyxy[candidates], truth).clamp(min=0.01) * (on_canvas & inside & reachable)
     score = class_logits[candidates, batch.classes[:, None]].sigmoid()
@@ -57,7 +59,7 @@ def _points_near_centres(batch: Batch) -> tuple[Tensor, Tensor]:
     steps = torch.arange(-_WINDOW_RADIUS, _WINDOW_RADIUS + 1, device=batch.xyxy.device)
     window = torch.cartesian_prod(steps, steps)
     indices, on_canvas, level_start = [], [], 0
-    for stride in STRIDES:
+    for stride in ARCHITECTURES["edge"].strides:
         width, height = columns // stride, rows // stride
         x, y = ((centres_of(batch.xyxy) // stride).long()[:, None] + window).unbind(-1)
         on_canvas.append((x >= 0) & (x < width) & (y >= 0) & (y < height))

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from yolo_cr_ros.datasets.frames import Dataset
 from yolo_cr_ros.errors import InputError, one_line, require
+from yolo_cr_ros.model.architecture import ARCHITECTURES, PADDING_GREY
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.dictionary import Dictionary
 from yolo_cr_ros.model.loading import build_network
-from yolo_cr_ros.model.shape import PADDING_GREY, STRIDES
 from yolo_cr_ros.thermal.images import read_image, resize
 from yolo_cr_ros.thermal.rendering import to_grey
 from yolo_cr_ros.training.augment.mosaic import CELL
@@ -34,8 +34,13 @@ class Extractor(NamedTuple):
 
 
 def detector_extractor(checkpoint: Checkpoint) -> Extractor:
-    network, width = build_network(checkpoint), checkpoint.shape.dictionary_width
-    return Extractor("detector", lambda grey: network(grey).fine_features, STRIDES[0], width)
+    network, width = build_network(checkpoint), checkpoint.architecture.dictionary_width
+    return Extractor(
+        "detector",
+        lambda grey: network(grey).fine_features,
+        ARCHITECTURES["edge"].strides[0],
+        width,
+    )
 
 
 def resnet_extractor(model: str, width: int) -> Extractor:

@@ -6,9 +6,9 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.model.loading import dictionary_entries, weights_of
 from yolo_cr_ros.model.network import Network
-from yolo_cr_ros.model.shape import STRIDES
 from yolo_cr_ros.model.storage import Arrays
 from yolo_cr_ros.training.batches import Batch
 from yolo_cr_ros.training.confounders import ClassMeans, pool_boxes
@@ -68,7 +68,12 @@ class Learner:
             for mean, live in self._averaged:
                 mean.lerp_(live, 1 / min(1 + step / 20, _LONGEST_AVERAGE_STEPS))
             if self._means:
-                pooled = pool_boxes(outputs.fine_features, STRIDES[0], batch.canvases, batch.xyxy)
+                pooled = pool_boxes(
+                    outputs.fine_features,
+                    ARCHITECTURES["edge"].strides[0],
+                    batch.canvases,
+                    batch.xyxy,
+                )
                 self._means.add(pooled, batch.classes)
                 self._means.update(dictionary_entries(self.network))
         return {name: term.item() for name, term in terms.items()}

@@ -4,21 +4,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from yolo_cr_ros.model.decoding import BINS, grid_points, side_logits_to_xyxy
+from yolo_cr_ros.model.architecture import ARCHITECTURES
+from yolo_cr_ros.model.decoding import grid_points, side_logits_to_xyxy
 from yolo_cr_ros.model.head import grid_to_rows
-from yolo_cr_ros.model.network import Outputs
-from yolo_cr_ros.model.shape import STRIDES
+from yolo_cr_ros.model.network import NetworkOutputs
 from yolo_cr_ros.training.assignment import assign
 from yolo_cr_ros.training.batches import Batch
 from yolo_cr_ros.training.box_ops import centres_of, paired_complete_iou
 from yolo_cr_ros.training.recipe import Recipe
 
 
-def losses(outputs: Outputs, batch: Batch, recipe: Recipe) -> dict[str, Tensor]:
+def losses(outputs: NetworkOutputs, batch: Batch, recipe: Recipe) -> dict[str, Tensor]:
     """The weighted terms, by name."""
     canvases, _, rows, columns = batch.grey.shape
-    grid = batch.xyxy.new_tensor(grid_points(rows, columns)).repeat(canvases, 1)
-    bins = grid.new_tensor(BINS)
+    grid = batch.xyxy.new_tensor(grid_points(rows, columns, ARCHITECTURES["edge"].strides)).repeat(
+        canvases, 1
+    )
+    bins = grid.new_tensor(ARCHITECTURES["edge"].side_bins)
     side_logits = outputs.side_logits.flatten(0, 1)
     class_logits = outputs.class_logits.flatten(0, 1).float()
     all_xyxy = side_logits_to_xyxy(side_logits.detach().float(), grid, bins, torch)
@@ -42,7 +44,7 @@ def losses(outputs: Outputs, batch: Batch, recipe: Recipe) -> dict[str, Tensor]:
         "class": recipe.class_weight * class_loss / total_quality,
     }
     if outputs.confounder_logits is not None:
-        x, y = (centres_of(batch.xyxy) // STRIDES[0]).long().unbind(1)
+        x, y = (centres_of(batch.xyxy) // ARCHITECTURES["edge"].strides[0]).long().unbind(1)
         at_centres = outputs.confounder_logits[batch.canvases, :, y, x].float()
         summed = F.cross_entropy(at_centres, batch.classes, reduction="sum")
         terms["confounder"] = recipe.confounder_weight * summed / max(len(batch.classes), 1)
@@ -61,5 +63,8 @@ def _distribution_focal_loss(side_logits: Tensor, distances: Tensor, bins: Tenso
 def _labelled_points(batch: Batch) -> Tensor:
     """1 where a class is labelled in the frame that a point shows, so that its absence is real."""
     cells = batch.labelled.float()
-    levels = [F.interpolate(cells, scale_factor=STRIDES[-1] / stride) for stride in STRIDES]
+    levels = [
+        F.interpolate(cells, scale_factor=ARCHITECTURES["edge"].strides[-1] / stride)
+        for stride in ARCHITECTURES["edge"].strides
+    ]
     return torch.cat([grid_to_rows(level) for level in levels], 1).flatten(0, 1)

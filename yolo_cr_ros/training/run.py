@@ -16,12 +16,12 @@ from tqdm import tqdm
 
 from yolo_cr_ros.datasets.frames import Dataset, box_counts
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.dictionary import Dictionary
 from yolo_cr_ros.model.growing import inherit
 from yolo_cr_ros.model.loading import build_network, dictionary_entries, weights_of
 from yolo_cr_ros.model.network import Network
-from yolo_cr_ros.model.shape import Shape
 from yolo_cr_ros.training.augment.mosaic import Mosaics
 from yolo_cr_ros.training.augment.pool import Pool
 from yolo_cr_ros.training.batches import Batch, Batches
@@ -47,7 +47,7 @@ _BAR_STYLE: dict[str, Any] = {
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
-    shape: Shape
+    shape: Architecture
     steps: int | None = None  # with neither limit, the recipe's epochs decide
     minutes: float | None = None
     seed: int = 0
@@ -94,7 +94,7 @@ class Run:
         self._extractor = inherited.extractor if inherited else "detector"
         network = self._new_network()
         own_features = self._extractor == "detector" and not plan.dictionary
-        learn_dictionary = plan.shape.intervention == "causal" and own_features
+        learn_dictionary = plan.architecture.intervention == "causal" and own_features
         self._learner = Learner(network, plan.recipe, self._hardware, learn_dictionary)
 
     def complete(self, workers: int | None = None) -> Path:
@@ -114,11 +114,13 @@ class Run:
 
     def _new_network(self) -> Network:
         plan, classes = self._plan, self._data.classes
-        network = Network(plan.shape, len(classes))
+        network = Network(plan.architecture, len(classes))
         if self._parent:
             inherit(network, classes, build_network(self._parent), self._parent.classes)
-        if plan.dictionary and plan.shape.intervention == "causal":
-            fixed = Dictionary.load(Path(plan.dictionary), classes, plan.shape.dictionary_width)
+        if plan.dictionary and plan.architecture.intervention == "causal":
+            fixed = Dictionary.load(
+                Path(plan.dictionary), classes, plan.architecture.dictionary_width
+            )
             dictionary_entries(network).copy_(torch.from_numpy(fixed.entries))
             self._extractor = fixed.extractor
         return network
@@ -176,7 +178,7 @@ class Run:
     def _checkpoint(self) -> Checkpoint:
         plan, data, parent = self._plan, self._data, self._parent
         dictionary = None
-        if plan.shape.intervention == "causal":
+        if plan.architecture.intervention == "causal":
             entries = dictionary_entries(self._learner.network).cpu().numpy().copy()
             dictionary = Dictionary(data.classes, entries, self._extractor)
         training: dict[str, Any] = {
@@ -191,4 +193,4 @@ class Run:
         }
         seen = data.fingerprints | (parent.trained_frames if parent else frozenset())
         weights = weights_of(self._learner.average)
-        return Checkpoint(plan.shape, data.classes, weights, dictionary, {}, training, seen)
+        return Checkpoint(plan.architecture, data.classes, weights, dictionary, {}, training, seen)

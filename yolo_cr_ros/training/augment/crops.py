@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.model.shape import PADDING_GREY
+from yolo_cr_ros.model.architecture import PADDING_GREY
 from yolo_cr_ros.thermal.images import Grey
 from yolo_cr_ros.training.augment.pool import Source
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.datasets.frames import Frame
-from yolo_cr_ros.model.shape import STRIDES
+from yolo_cr_ros.model.architecture import ARCHITECTURES
 from yolo_cr_ros.thermal.images import Grey
 from yolo_cr_ros.training.augment.crops import Tile, crop
 from yolo_cr_ros.training.augment.pasting import paste_objects
@@ -17,7 +17,7 @@ from yolo_cr_ros.training.augment.photometric import disguise, vary_look
 from yolo_cr_ros.training.augment.pool import Pool
 from yolo_cr_ros.training.augment.scg import perturb_spectrum
 
-CELL = STRIDES[-1]
+CELL = ARCHITECTURES["edge"].strides[-1]
 # Near objects matter most and are rare, so some tiles are filled with one enlarged object.
 _CLOSE_UP_ODDS_A_ROW = 1 / 900
 
