@@ -10,7 +10,7 @@ from types import MappingProxyType
 import numpy as np
 
 from yolo_cr_ros.backends.base import Backend
-from yolo_cr_ros.backends.choice import open_backend
+from yolo_cr_ros.backends.choice import open_backend, warm_up
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
@@ -29,6 +29,7 @@ class Detector:
         dictionary: A confounder dictionary's path. None takes the one beside the checkpoint.
         confidence: The lowest score to report, or "auto" for each class's shipped threshold.
         backend: "torch", "onnxruntime", "openvino", "tensorrt", or "auto" for the fastest here.
+            A `Backend` that is already open for this checkpoint serves too.
         iou: Of two boxes of a class that overlap by more, the weaker is dropped.
         classes: The classes to report. Empty takes all that the checkpoint has learned.
         class_confidence: Thresholds such as `{"person": 0.2}`, which win over `confidence`.
@@ -49,7 +50,7 @@ class Detector:
         checkpoint: str | Path | Checkpoint = ModelSettings.checkpoint,
         dictionary: str | Path | None = None,
         confidence: float | str = SelectionSettings.confidence,
-        backend: str = ModelSettings.backend,
+        backend: str | Backend = ModelSettings.backend,
         *,
         iou: float = SelectionSettings.iou,
         classes: Sequence[str] = (),
@@ -57,7 +58,7 @@ class Detector:
         threads: int = ModelSettings.threads,
         input_size: int = ModelSettings.input_size,
     ) -> None:
-        runtime = ModelSettings(backend=backend, threads=threads, input_size=input_size)
+        runtime = ModelSettings(threads=threads, input_size=input_size)
         selection = SelectionSettings(confidence, class_confidence, classes, iou)  # type: ignore[arg-type]
         if not isinstance(checkpoint, Checkpoint):
             checkpoint = Checkpoint.load(checkpoint, dictionary)
@@ -65,7 +66,12 @@ class Detector:
         self._selector = Selector(checkpoint, selection)
         self._input_size = runtime.input_size or checkpoint.architecture.input_size
         canvas_shape = usual_canvas_shape(self._input_size)
-        self._backend = open_backend(runtime.backend, checkpoint, runtime.threads, canvas_shape)
+        if isinstance(backend, Backend):
+            warm_up(backend, canvas_shape)
+        else:
+            name = ModelSettings(backend=backend).backend
+            backend = open_backend(name, checkpoint, runtime.threads, canvas_shape)
+        self._backend = backend
         self._lock = threading.Lock()  # backends reuse their buffers
 
     @property
@@ -99,6 +105,11 @@ class Detector:
         twin._selector = Selector(self._checkpoint, selection)  # before anyone else can see it
         return twin
 
+    def expect_cameras(self, count: int) -> None:
+        """Let a GPU get ready, which takes seconds, to run this many cameras' frames as a batch."""
+        with self._lock:
+            self._backend.expect_batches(usual_canvas_shape(self._input_size), count)
+
     def __call__(self, frame: Image) -> Detections:
         """Detect in one frame, with no memory of earlier ones.
 
@@ -129,12 +140,12 @@ class Detector:
 
     def infer(self, canvases: Sequence[Canvas]) -> list[Candidates]:
         """Step two: run the network. One thread at a time does so, and the others wait."""
-        found = []
-        for canvas in canvases:
-            with self._lock:
-                prediction = self._backend.predict(canvas.pixels)
-                found.append(self._selector.candidates(prediction, canvas.lowest_score))
-        return found
+        with self._lock:
+            predictions = self._backend.predict_all([canvas.pixels for canvas in canvases])
+            return [
+                self._selector.candidates(prediction, canvas.lowest_score)
+                for canvas, prediction in zip(canvases, predictions, strict=True)
+            ]
 
     def finish(self, canvas: Canvas, candidates: Candidates) -> Detections:
         """Step three: suppress overlapping boxes, and scale the rest back to the picture."""

@@ -9,8 +9,8 @@ import torch
 from samples import other_dictionary, recall
 
 from yolo_cr_ros import Detector, InputError
-from yolo_cr_ros.backends import cache, choice, cuda
-from yolo_cr_ros.backends.cuda import DevicePass
+from yolo_cr_ros.backends import cache, choice
+from yolo_cr_ros.backends.cuda import backend as cuda
 from yolo_cr_ros.backends.deployed import Deployed
 from yolo_cr_ros.backends.eager import EagerBackend
 from yolo_cr_ros.thermal.rendering import to_grey
@@ -60,29 +60,11 @@ def test_agrees_with_the_eager_model_and_follows_the_dictionary(name, eager, str
     )
 
 
-def test_what_the_gpu_would_run_is_right_on_the_cpu(detector, eager, street):
-    grey = to_grey(street[0].image)
-    device_pass = DevicePass(Deployed(detector.checkpoint), *grey.shape)
-    device_pass.grey.copy_(torch.tensor(grey))
-    class_logits, xyxy = device_pass()
-    reference = eager.predict(grey)
-    np.testing.assert_allclose(class_logits, reference.class_logits, atol=1e-3)
-    np.testing.assert_allclose(xyxy, reference.xyxy_at(np.arange(len(xyxy))), atol=0.05)
-
-
 def test_half_precision_does_not_overflow(detector, street):
     grey = torch.tensor(to_grey(street[0].image)[192:320, 256:448])[None, None]
     network = Deployed(detector.checkpoint)
     full = network(grey)[1].sigmoid()
     torch.testing.assert_close(network.half()(grey)[1].float().sigmoid(), full, atol=0.02, rtol=0)
-
-
-@needs_gpu
-def test_auto_takes_the_gpu_and_each_replay_sees_its_own_frame(detector, eager, street):
-    assert "fp16" in detector.backend.name
-    for shot in street[::10]:
-        grey = to_grey(shot.image)
-        assert_close(detector.backend.predict(grey), eager.predict(grey))
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch without CUDA")

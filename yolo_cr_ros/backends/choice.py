@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from yolo_cr_ros.backends.base import Backend
+from yolo_cr_ros.backends.base import Backend, trial_canvas
 from yolo_cr_ros.errors import InputError, one_line
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.settings import AUTO
@@ -43,7 +43,7 @@ def open_backend(
     for candidate in _fastest_first() if name == AUTO else [name]:
         try:
             backend = _create(candidate, checkpoint, threads)
-            _warm_up(backend, canvas)
+            warm_up(backend, canvas)
         except Exception as error:  # each runtime has exceptions of its own
             failures.append(f"backend {candidate} cannot run: {one_line(error)}")
             if name == AUTO:
@@ -72,7 +72,7 @@ def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
 
         return OnnxRuntimeBackend(checkpoint, threads, tensorrt=name == "tensorrt")
 
-    from yolo_cr_ros.backends.cuda import CudaBackend, cuda_works
+    from yolo_cr_ros.backends.cuda.backend import CudaBackend, cuda_works
     from yolo_cr_ros.backends.eager import EagerBackend
 
     if name == "cuda" or (name == "torch" and cuda_works()):
@@ -80,11 +80,10 @@ def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
     return EagerBackend(checkpoint, threads)
 
 
-def _warm_up(backend: Backend, canvas: tuple[int, int]) -> None:
+def warm_up(backend: Backend, canvas: tuple[int, int]) -> None:
     """Also proves that the backend runs, and that its output is finite."""
-    rng = np.random.default_rng(0)
-    for _ in range(_WARM_UP_FRAMES):
-        prediction = backend.predict(rng.integers(0, 256, canvas, np.uint8))
+    for seed in range(_WARM_UP_FRAMES):
+        prediction = backend.predict(trial_canvas(canvas, seed))
         logits = prediction.class_logits
         xyxy = prediction.xyxy_at(np.arange(len(logits)))
         if not (np.isfinite(logits).all() and np.isfinite(xyxy).all()):

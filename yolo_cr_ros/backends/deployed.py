@@ -14,6 +14,6 @@ class Deployed(nn.Module):
         self.eval()
 
     def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
-        """uint8 (1, 1, rows, columns) -> side logits and class logits."""
+        """uint8 (batch, 1, rows, columns) -> side logits and class logits."""
         outputs = self.network(grey.to(next(self.parameters()).dtype))
         return outputs.side_logits, outputs.class_logits

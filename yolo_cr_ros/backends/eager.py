@@ -2,13 +2,13 @@
 
 import torch
 
-from yolo_cr_ros.backends.base import Prediction, decoded_on_demand
+from yolo_cr_ros.backends.base import Backend, Prediction, decoded_on_demand
 from yolo_cr_ros.backends.deployed import Deployed
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.thermal.images import Grey
 
 
-class EagerBackend:
+class EagerBackend(Backend):
     def __init__(self, checkpoint: Checkpoint, threads: int, device: str = "cpu") -> None:
         self.name, self._device = f"torch fp32 on {device}", device
         self._architecture = checkpoint.architecture

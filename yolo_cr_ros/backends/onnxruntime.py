@@ -7,7 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Prediction, decoded_on_demand
+from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Backend, Prediction, decoded_on_demand
 from yolo_cr_ros.backends.cache import cache_folder, cached_onnx, model_key
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.checkpoint import Checkpoint
@@ -21,7 +21,7 @@ import onnxruntime
 _TENSORRT = "TensorrtExecutionProvider"
 
 
-class OnnxRuntimeBackend:
+class OnnxRuntimeBackend(Backend):
     def __init__(self, checkpoint: Checkpoint, threads: int, tensorrt: bool) -> None:
         if tensorrt and _TENSORRT not in onnxruntime.get_available_providers():
             raise InputError(

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Prediction, decoded_on_demand
+from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Backend, Prediction, decoded_on_demand
 from yolo_cr_ros.backends.cache import cached_onnx
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.thermal.images import Grey
@@ -30,7 +30,7 @@ openvino = _import_without_telemetry()
 _CORE = openvino.Core()
 
 
-class OpenVinoBackend:
+class OpenVinoBackend(Backend):
     name = "openvino int8"
 
     def __init__(self, checkpoint: Checkpoint, threads: int) -> None:

@@ -1,0 +1,121 @@
+"""Times each way of running on the GPU: python benchmarks/gpu.py edge paper large"""
+
+import argparse
+import itertools
+import logging
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from yolo_cr_ros import Detections, Detector
+from yolo_cr_ros.backends.base import Backend
+from yolo_cr_ros.backends.cuda.backend import FULL, FUSED, HALF, CudaBackend
+from yolo_cr_ros.backends.eager import EagerBackend
+from yolo_cr_ros.io.street import Street
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.pipeline.agreement import agreement, search_deeply
+from yolo_cr_ros.thermal.images import IMAGE_SUFFIXES, Grey, read_image
+from yolo_cr_ros.thermal.rendering import to_grey
+
+VARIANTS = {
+    "fused": FUSED,
+    "unbranched": FUSED._replace(name="fp16 fused, in one line", branched=False),
+    "half": HALF,
+    "full": FULL,
+}
+CAMERAS = 4
+SECONDS_A_FIGURE = 0.15
+HEADINGS = ("ms", "p99", "network", "x eager", "4 cameras", "network", "start s")
+
+
+def milliseconds(work: Callable[[Grey], object], frames: Sequence[Grey]) -> list[float]:
+    """The median and the 99th percentile."""
+    times: list[float] = []
+    for frame in itertools.cycle(frames):
+        started = time.perf_counter()
+        work(frame)
+        times.append(time.perf_counter() - started)
+        if len(times) >= 20 and sum(times) > SECONDS_A_FIGURE:
+            break
+    return (np.percentile(times[5:], [50, 99]) * 1000).tolist()
+
+
+def batch_milliseconds(detector: Detector, frames: Sequence[Grey]) -> list[float]:
+    """Several cameras' frames at once: from arrays to boxes, and the backend's part alone."""
+    detector.expect_cameras(CAMERAS)
+
+    def detect(frame: Grey) -> list[Detections]:
+        canvases = [detector.prepare(to_grey(frame)) for _ in range(CAMERAS)]
+        return list(map(detector.finish, canvases, detector.infer(canvases)))
+
+    batch = [detector.prepare(frames[0]).pixels] * CAMERAS
+    network = milliseconds(lambda _: list(detector.backend.predict_all(batch)), frames)
+    return [milliseconds(detect, frames)[0], network[0]]
+
+
+def print_kernels(backend: Backend, canvas: Grey) -> None:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        backend.predict(canvas)
+    events = [event for event in profile.events() if event.device_type.name == "CUDA"]
+    events.sort(key=lambda event: event.time_range.start)
+    print("    microseconds, as kernel@start+length:", end="")
+    for event in events:
+        name = event.name.replace("void at::native::", "").strip("_(")[:8]
+        start = event.time_range.start - events[0].time_range.start
+        print(f" {name}@{start:.0f}+{event.time_range.elapsed_us():.0f}", end="")
+    print()
+
+
+def compare(checkpoint: Checkpoint, frames: Sequence[Grey], arguments: argparse.Namespace) -> None:
+    def detector_on(backend: Backend) -> Detector:
+        return Detector(checkpoint, backend=backend, input_size=arguments.input_size)
+
+    eager = detector_on(EagerBackend(checkpoint, 0, "cuda"))
+    expected = search_deeply(eager, frames)
+    eager_ms = milliseconds(eager, frames)[0]
+    print(f"{'eager float32':<14}{eager_ms:10.3f}")
+    for name in arguments.variants:
+        try:
+            started = time.perf_counter()
+            detector = detector_on(CudaBackend(checkpoint, [VARIANTS[name]]))
+            start_seconds = time.perf_counter() - started
+            canvas = detector.prepare(frames[0]).pixels
+            median, worst = milliseconds(detector, frames)
+            network = milliseconds(detector.backend.predict, [canvas])[0]
+            batch = batch_milliseconds(detector, frames) if name == "fused" else [np.nan] * 2
+            figures = (median, worst, network, eager_ms / median, *batch, start_seconds)
+            verdict = agreement(detector, search_deeply(detector, frames), expected).verdict
+            print(f"{name:<14}{''.join(f'{each:10.3f}' for each in figures)}  {verdict}")
+            if arguments.kernels and name == "fused":
+                print_kernels(detector.backend, canvas)
+        except Exception:  # the other variants still have something to tell
+            print(f"{name} failed:\n{traceback.format_exc()[-1500:]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoints", nargs="+", help="Shipped names, or paths.")
+    parser.add_argument("--frames", type=Path, help="A folder of images. Default: a drawn street.")
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["fused"])
+    parser.add_argument("--input-size", type=int, default=640)
+    parser.add_argument("--kernels", action="store_true", help="List each kernel's time too.")
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+
+    if arguments.frames:
+        paths = sorted(p for p in arguments.frames.rglob("*") if p.suffix in IMAGE_SUFFIXES)
+        frames = [to_grey(read_image(path)) for path in paths[:: len(paths) // 40 + 1]]
+    else:
+        frames = [to_grey(frame.image) for frame in Street(20)]
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, {len(frames)} 8-bit frames")
+    for name in arguments.checkpoints:
+        print(f"\n{Path(name).stem[:14]:<14}" + "".join(f"{heading:>10}" for heading in HEADINGS))
+        compare(Checkpoint.load(name), frames, arguments)
+
+
+if __name__ == "__main__":
+    main()
