@@ -25,6 +25,7 @@ setup(
     install_requires=[
         "numpy",
         "torch",
+        "av>=14.1",
         "filelock",
         "pillow",
         "pyyaml",
@@ -40,10 +41,10 @@ setup(
         "opencv": ["opencv-python-headless"],
         "openvino": ["openvino>=2025.0"],
         "onnxruntime": ["onnxruntime"],
-        "bags": ["rosbags>=0.11.7"],
+        "bags": ["rosbags>=0.11.7", "mcap>=1.1"],
         "eval": ["faster-coco-eval", "jinja2", "matplotlib", "scipy"],
         "resnet": ["transformers"],
-        "test": ["pytest", "hypothesis", "mcap", "psutil", "pycocotools"],
+        "test": ["pytest", "hypothesis", "psutil", "pycocotools"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={

@@ -1,5 +1,6 @@
 """Writing outputs so that an interruption leaves nothing that looks complete."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -7,12 +8,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def blame_full_disk(target: Path) -> Iterator[None]:
+    """Name the output in a full disk's error, which otherwise names nothing or a hidden draft."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _DISK_FULL:
+            raise
+        raise OSError(f"cannot write {target}: {os.strerror(error.errno)}") from None
+
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield a hidden path to write a file or folder at, and rename it to `target` on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+    with (
+        blame_full_disk(target),
+        tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder,
+    ):
         draft = Path(folder) / target.name
         yield draft
         if draft.is_file():

@@ -12,7 +12,7 @@ from yolo_cr_ros.cli.options import (
     check_replaceable_bag,
     positive,
 )
-from yolo_cr_ros.errors import InputError, require
+from yolo_cr_ros.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require("writing a bag", "bags", "rosbags")
-    from tqdm import tqdm
+    from yolo_cr_ros.io.readers import require_bags
+
+    require_bags()
 
     from yolo_cr_ros.datasets.layouts import read_dataset
     from yolo_cr_ros.datasets.playback import Labelled
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     written = 0
     with write_bag(arguments.out, arguments.storage) as bag:
-        for frame in tqdm(source, "writing", source.count, unit="frame", disable=None, leave=False):
+        for frame in source.progress():
             try:
                 bag.image(replace(frame, image=single_channel(frame.image)))
             except InputError as error:
@@ -55,5 +56,5 @@ def run(arguments: argparse.Namespace) -> None:
             bag.truth(frame, frame.truth)
             written += 1
         if not written:
-            raise InputError(f"nothing usable in {source.summary(0)}")
+            raise source.nothing_usable()
     log.info("%s; written to %s", source.summary(written), arguments.out)

@@ -9,14 +9,14 @@ from pathlib import Path
 from yolo_cr_ros.datasets.frames import LabelledImage, Place, clean_truth
 from yolo_cr_ros.datasets.names import frame_name
 from yolo_cr_ros.datasets.options import LabelOptions
-from yolo_cr_ros.errors import require
+from yolo_cr_ros.io.readers import require_bags
 from yolo_cr_ros.io.source import Source, SourceFrame
 from yolo_cr_ros.thermal.images import write_image
 
 
 def open_labelled_bag(path: Path, options: LabelOptions) -> Source:
     """A bag's frames, each with the ground truth of its stamp where there is one."""
-    require("reading a bag", "bags", "rosbags")
+    require_bags()
     from yolo_cr_ros.io.bags.boxes import read_truths
     from yolo_cr_ros.io.bags.images import BagImages
 
@@ -47,7 +47,7 @@ def unpack_spaced(source: Source, spacing_s: float) -> Iterator[LabelledImage]:
 
 
 def _unpack(frame: SourceFrame, recording: str) -> LabelledImage:
-    if frame.is_whole_file:
+    if frame.stamp_ns is None and frame.page is None:  # it is a file already
         return LabelledImage(Path(frame.source), [])
     path = Path(_scratch().name, f"{frame_name(recording, frame.number)}.tiff")
     write_image(path, frame.image)

@@ -1,8 +1,7 @@
 """Runs a source's frames through the detector, as the node runs a camera's."""
 
 from collections.abc import Iterator
-
-from tqdm import tqdm
+from dataclasses import replace
 
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
@@ -16,27 +15,34 @@ from yolo_cr_ros.pipeline.stream import Prepared, Stream
 def replay(
     source: Source, detector: Detector, setup: CameraSetup, lowest_score: float | None = None
 ) -> Iterator[tuple[SourceFrame, Observation]]:
+    """Each usable frame with its observation. The rest are counted in the source's `problems`."""
     stream = Stream(setup, lowest_score)
 
     def prepared() -> Iterator[tuple[SourceFrame, Prepared]]:
-        for frame in tqdm(
-            source, source.name[-40:], source.count, unit="frame", disable=None, leave=False
-        ):
+        for frame in source.progress():
             try:
-                yield (
-                    frame,
-                    stream.prepare(detector, frame.image, frame.stamp_ns, frame.recorded_ns),
-                )
+                ready = stream.prepare(detector, frame.image, frame.stamp_ns, frame.recorded_ns)
             except InputError as error:
                 source.skip(f"{frame.source}: {error}")
+            else:
+                yield frame, ready
 
     usable = 0
     for frame, observation in observe_overlapped(prepared()):
         if isinstance(observation, Exception):
             raise observation
+        if frame.warning:
+            observation = _with_warning(observation, frame.warning)
+        if observation.warning and not observation.fault:
+            source.problems["frames with a warning"] += 1
         if observation.fault:
             source.problems[f"frames {observation.fault.partition(':')[0]}"] += 1
         usable += 1
         yield frame, observation
     if not usable:
-        raise InputError(f"nothing usable in {source.summary(0)}")
+        raise source.nothing_usable()
+
+
+def _with_warning(observation: Observation, warning: str) -> Observation:
+    warnings = "; ".join(filter(None, [observation.warning, warning]))
+    return replace(observation, detections=replace(observation.detections, warning=warnings))

@@ -8,6 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.thermal.images import Pixels
 
@@ -29,7 +30,8 @@ class SourceFrame:
     frame_id: str = CAMERA_FRAME
     truth: Truth | None = None
     number: int = 0  # its place in the source, from 0; skipped frames count too
-    is_whole_file: bool = False  # `source` is an image file, and holds this frame alone
+    page: int | None = None  # its place in a stack: a TIFF of several pages, or an array
+    warning: str | None = None  # why its file may not hold what the camera saw
 
 
 Shot = SourceFrame
@@ -42,6 +44,8 @@ class Source:
     name: str
     count: int | None = None
     problems: Counter[str] = field(default_factory=Counter)
+    labelled: frozenset[str] | None = None  # the classes that its data set declares, if it is one
+    first_skip: str | None = None  # why the first skipped frame was
 
     def __iter__(self) -> Iterator[SourceFrame]:
         raise NotImplementedError
@@ -55,9 +59,15 @@ class Source:
         return None
 
     def skip(self, reason: object) -> None:
+        self.first_skip = self.first_skip or str(reason)
         self.problems["frames skipped"] += 1
         if self.problems["frames skipped"] <= _WARNINGS_OF_A_KIND:
             log.warning("skipping a frame: %s", reason)
+
+    def nothing_usable(self) -> InputError:
+        """The error for a source that gave no frame."""
+        cause = f": {self.first_skip}" if self.first_skip else ""
+        return InputError(f"nothing usable in {self.summary(0)}{cause}")
 
     def summary(self, frames: int) -> str:
         found = "".join(f"; {count} {what}" for what, count in self.problems.items() if count)

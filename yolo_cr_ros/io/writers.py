@@ -1,77 +1,88 @@
-"""JSON lines, overlay images and overlay videos."""
+"""Where observations go: JSON lines, overlay images, an overlay video or a bag."""
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-import cv2
-
-from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.files import staged
-from yolo_cr_ros.io.readers import USUAL_RATE
+from yolo_cr_ros.files import blame_full_disk, staged
+from yolo_cr_ros.io.readers import is_stills, require_bags
 from yolo_cr_ros.io.source import SourceFrame
+from yolo_cr_ros.io.stills import is_stack
 from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.overlay import draw_overlay
-from yolo_cr_ros.thermal.images import Pixels
+from yolo_cr_ros.thermal.images import write_image
 
 Sink = Callable[[SourceFrame, Observation], None]
 
 
+def json_line(frame: SourceFrame, observation: Observation) -> dict[str, Any]:
+    detections = []
+    for xyxy, score, label, track in observation.detections.rows():
+        entry = {"label": label, "score": score, "xyxy": xyxy}
+        detections.append(entry if track is None else {**entry, "id": track})
+    line = {"source": frame.source, "stamp_ns": frame.stamp_ns, "detections": detections}
+    optional = {"page": frame.page, "fault": observation.fault, "warning": observation.warning}
+    return line | {key: value for key, value in optional.items() if value is not None}
+
+
 def json_lines(file: TextIO) -> Sink:
     def write(frame: SourceFrame, observation: Observation) -> None:
-        detections = []
-        for xyxy, score, label, track in observation.detections.rows():
-            entry = {"label": label, "score": score, "xyxy": xyxy}
-            detections.append(entry if track is None else {**entry, "id": track})
-        line = {"source": frame.source, "stamp_ns": frame.stamp_ns, "detections": detections}
-        if observation.fault:
-            line["fault"] = observation.fault
-        file.write(json.dumps(line) + "\n")
-
-    return write
-
-
-def overlay_images(output: Path, root: Path) -> Sink:
-    """Mirrors `root`, a file or a tree. a.png becomes a.png.jpg, so a.tiff cannot replace it."""
-
-    def write(frame: SourceFrame, observation: Observation) -> None:
-        target = output / f"{Path(frame.source).relative_to(root)}.jpg" if root.is_dir() else output
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(cv2.imencode(".jpg", draw_overlay(observation))[1].tobytes())
+        file.write(json.dumps(json_line(frame, observation)) + "\n")
 
     return write
 
 
 @contextmanager
-def overlay_video(path: Path) -> Iterator[Sink]:
-    """An MP4 at the first frame's size, and at the rate that the first stamps show."""
-    with ExitStack() as stack:
-        draft, writer = stack.enter_context(staged(path)), cv2.VideoWriter()
-        stack.callback(writer.release)
-        first: list[tuple[int, Pixels]] = []
+def json_file(path: Path) -> Iterator[Sink]:
+    with staged(path) as draft, draft.open("w") as file:
+        yield blame_full_disk(path)(json_lines(file))
 
-        def start() -> None:
-            seconds = (first[-1][0] - first[0][0]) / 1e9
-            rate = (len(first) - 1) / seconds if seconds > 0 else USUAL_RATE
-            size = first[0][1].shape[1::-1]
-            if not writer.open(
-                str(draft), cv2.VideoWriter.fourcc(*"mp4v"), round(min(max(rate, 1), 240), 2), size
-            ):
-                raise InputError(f"OpenCV cannot write the video {path}")
-            for _, picture in first:
-                writer.write(cv2.resize(picture, size))
 
-        def write(frame: SourceFrame, observation: Observation) -> None:
-            picture = draw_overlay(observation)
-            if writer.isOpened():
-                writer.write(cv2.resize(picture, first[0][1].shape[1::-1]))
-                return
-            first.append((frame.recorded_ns or frame.stamp_ns or 0, picture))
-            if len(first) == 10:
-                start()
+@contextmanager
+def results_bag(path: Path) -> Iterator[Sink]:
+    require_bags()
+    from yolo_cr_ros.io.bags.writing import write_bag
 
-        yield write
-        if first and not writer.isOpened():
-            start()
+    def write(frame: SourceFrame, observation: Observation) -> None:
+        # As in the node, a blind camera gets no answer rather than an empty one.
+        if not observation.fault:
+            bag.detections(frame, observation.detections)
+
+    with write_bag(path) as bag:
+        yield blame_full_disk(path)(write)
+
+
+def overlay_name(recording: Path) -> str:
+    """An MP4 for a video or bag, a folder for a folder or stack, and a JPEG for one image."""
+    name = f"{recording.resolve().name}.overlay"
+    if not is_stills(recording):
+        return f"{name}.mp4"
+    return name if recording.is_dir() or is_stack(recording) else f"{name}.jpg"
+
+
+@contextmanager
+def overlays(path: Path, recording: Path) -> Iterator[Sink]:
+    """Draws the frames of `recording` into `path`, of the kind that `overlay_name` says."""
+    if is_stills(recording):
+        with staged(path) as draft:
+            yield lambda frame, observation: write_image(
+                _overlay_file(draft, recording, frame), draw_overlay(observation)
+            )
+        return
+    from yolo_cr_ros.io.overlay_video import write_video
+
+    with write_video(path) as add:
+        yield lambda frame, observation: add(
+            draw_overlay(observation), frame.recorded_ns or frame.stamp_ns or 0
+        )
+
+
+def _overlay_file(output: Path, recording: Path, frame: SourceFrame) -> Path:
+    """Mirrors the input's tree. a.png becomes a.png.jpg, so that a.tiff cannot replace it."""
+    if not recording.is_dir() and frame.page is None:
+        return output
+    name = Path(frame.source).relative_to(recording) if recording.is_dir() else recording.name
+    page = "" if frame.page is None else f".{frame.page:06d}"
+    return output / f"{name}{page}.jpg"

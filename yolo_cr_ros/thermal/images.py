@@ -1,17 +1,21 @@
 """Image files and arrays."""
 
 import io
+import itertools
 import re
-import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageSequence
 from numpy.typing import NDArray
 
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.thermal.radiometric import block_in_jpeg, decode_counts
 
 Grey = NDArray[np.uint8]
 Pixels = NDArray[Any]  # (rows, columns) of any depth, or (rows, columns, BGR or BGRA)
@@ -19,12 +23,10 @@ Image = Pixels
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".webp"}
 MAX_SIDE = 4096
-_UNREADABLE = "the image is truncated, corrupt or of an unknown format"
+UNREADABLE = "the image is truncated, corrupt or of an unknown format"
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
-
-
-# Pillow only reads headers here, and what it would warn of becomes an InputError.
-warnings.filterwarnings("ignore", module=r"PIL\.")
+_PAGED_FORMATS = ("TIFF", "PNG", "WEBP")  # a JPEG's further pictures are previews
+_TIFF_SUBFILE_TYPE, _TIFF_THUMBNAIL = 254, 1
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -35,6 +37,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def read_image(path: Path) -> Pixels:
+    """A file's one picture, at its own depth."""
     try:
         return decode_image(path.read_bytes())
     except OSError as error:
@@ -49,24 +52,64 @@ def write_image(path: Path, image: Pixels) -> None:
     path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
 
-def image_size(file: Path | io.BytesIO) -> tuple[int, int]:
-    """Rows and columns, from the header alone."""
+@contextmanager
+def open_header(file: Path | io.BytesIO) -> Iterator[PIL.Image.Image]:
+    """The file in Pillow, which reads no pixels until asked. Its errors become InputError."""
     try:
         with PIL.Image.open(file) as header:
-            return header.height, header.width
+            yield header
+    except InputError:
+        raise
     except PIL.Image.DecompressionBombError:
         raise InputError(f"the frame is over the limit of {MAX_SIDE} pixels a side") from None
-    except (OSError, ValueError):
-        raise InputError(_UNREADABLE) from None
+    except (OSError, ValueError, TypeError, SyntaxError, EOFError):
+        raise InputError(UNREADABLE) from None
 
 
-def decode_image(data: bytes) -> Pixels:
-    check_size(*image_size(io.BytesIO(data)))  # a small file can unpack to gigabytes
-    # OpenCV 4.5 fills the lost part of a cut-off JPEG with grey, and reports success.
-    cut_off = data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN)
-    image = None if cut_off else cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+def image_size(file: Path) -> tuple[int, int]:
+    """Rows and columns, from the header alone."""
+    with open_header(file) as header:
+        return header.height, header.width
+
+
+def pages(header: PIL.Image.Image) -> Iterator[PIL.Image.Image]:
+    """The same object, turned to each page that is not a thumbnail."""
+    if header.format not in _PAGED_FORMATS or not getattr(header, "is_animated", False):
+        yield header
+        return
+    for page in PIL.ImageSequence.Iterator(header):
+        if not getattr(page, "tag_v2", {}).get(_TIFF_SUBFILE_TYPE, 0) & _TIFF_THUMBNAIL:
+            yield page
+
+
+def has_several_pages(header: PIL.Image.Image) -> bool:
+    return len(list(itertools.islice(pages(header), 2))) > 1
+
+
+def decode_image(data: bytes, keep_size: bool = True) -> Pixels:
+    """Decode a file's bytes. A radiometric JPEG gives its raw counts rather than its picture.
+
+    Args:
+        data: The whole file.
+        keep_size: Take the picture after all if the counts are of another size, because labels
+            that were drawn on it would not fit them.
+    """
+    with open_header(io.BytesIO(data)) as header:
+        size = header.height, header.width
+        check_size(*size)  # a small file can unpack to gigabytes
+        if has_several_pages(header):
+            raise InputError("the file has several pages, where one picture is needed")
+    if data.startswith(_JPEG_START):
+        if block := block_in_jpeg(data):
+            counts = decode_counts(block.record, MAX_SIDE)
+            if counts.shape == size or not keep_size:
+                return counts
+        # OpenCV 4.5 fills the lost part of a cut-off JPEG with grey, and reports success.
+        if data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
+            raise InputError(UNREADABLE)
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if image is None:
-        raise InputError(_UNREADABLE)
+        raise InputError(UNREADABLE)
     return image
 
 
@@ -77,12 +120,12 @@ def resize(grey: Grey, scale: float) -> Grey:
     return cv2.resize(grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """Images at any depth, without hidden files such as macOS's ._ copies."""
     images = (
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
+        if path.suffix.lower() in suffixes
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
     return sorted(images, key=natural_order)

@@ -10,13 +10,20 @@ from yolo_cr_ros.io.bags.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from yolo_cr_ros.io.source import Source, SourceFrame
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.messages.encodings import message_to_image
+from yolo_cr_ros.messages.transports import USE_PNG
 from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
+
+_VIDEO_TYPES = ("theora", "ffmpeg", "video", "h264")
 
 
 class BagImages(Source):
+    """The frames of one Image or CompressedImage topic."""
+
     def __init__(self, path: Path, topic: str | None) -> None:
         self.recording = Recording(path)
         topics = self.recording.topics(IMAGE, COMPRESSED_IMAGE)
+        if not topics:
+            _refuse_video_streams(self.recording)
         self._topic = self.recording.choose_topic(topic, topics, "image", "--topic")
         self.truths: dict[int, Truth] = {}  # by stamp; evaluation fills it
         super().__init__(str(path), topics[self._topic])
@@ -54,3 +61,12 @@ class BagImages(Source):
             )
         self.problems["files cut off or damaged"] = self.recording.damaged_files
         self.problems["frames lost to damage"] = max((self.count or 0) - seen, 0)
+
+
+def _refuse_video_streams(recording: Recording) -> None:
+    for topic, msgtype in recording.counts:
+        if any(word in msgtype.lower() for word in _VIDEO_TYPES):
+            raise InputError(
+                f"{recording.path}: {topic} is a video stream ({msgtype}), which is not read; "
+                f"decode it with image_transport's republish, or record again and {USE_PNG}"
+            )

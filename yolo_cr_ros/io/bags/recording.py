@@ -3,30 +3,30 @@
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from rosbags import rosbag1, rosbag2
-
 from yolo_cr_ros.errors import InputError, one_line
 from yolo_cr_ros.io.bags import salvage
-from yolo_cr_ros.io.bags.salvage import Raw
-from yolo_cr_ros.io.bags.types import ros1_types, ros2_types
+from yolo_cr_ros.io.bags.indexed import McapIndex, RosbagsIndex
+from yolo_cr_ros.io.bags.types import RawMessage, ros1_types, ros2_types
+from yolo_cr_ros.messages.transports import ZSTD_START
 from yolo_cr_ros.thermal.images import natural_order
 
 log = logging.getLogger(__name__)
 
-_ROS1_ENDINGS = (".bag", ".active")
 _SALVAGERS = {
     ".mcap": salvage.salvage_mcap,
     ".db3": salvage.salvage_sqlite,
-    **dict.fromkeys(_ROS1_ENDINGS, salvage.salvage_ros1),
+    ".bag": salvage.salvage_ros1,
+    ".active": salvage.salvage_ros1,
 }
-_ZSTD_START = b"\x28\xb5\x2f\xfd"
 
 
 class Recording:
+    """A bag's folder or one of its files: MCAP, SQLite or ROS 1, whole or not."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._scratch = tempfile.TemporaryDirectory()
@@ -54,7 +54,7 @@ class Recording:
     ) -> str:
         listing = ", ".join(f"{topic} ({count} messages)" for topic, count in topics.items())
         if not topics:
-            present = ", ".join(topic for topic, _ in self.counts)
+            present = ", ".join(f"{topic} ({msgtype})" for topic, msgtype in self.counts)
             raise InputError(f"{self.path} has no {what} topic, only: {present}")
         matches = [topic for topic in topics if not asked or topic.lstrip("/") == asked.lstrip("/")]
         if len(matches) != 1:
@@ -63,19 +63,16 @@ class Recording:
 
     def messages(self, topic: str) -> Iterator[tuple[int, Any]]:
         """Each message with the time that it was recorded. A corrupt one comes as None."""
+        return ((recorded_ns, message) for _, recorded_ns, message in self.interleaved([topic]))
+
+    def interleaved(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
+        """The messages of several topics in recorded order, each after its topic and that time."""
+        for raw in self.raw_messages(topics):
+            yield raw.topic, raw.recorded_ns, _deserialised(raw)
+
+    def raw_messages(self, topics: Collection[str]) -> Iterator[RawMessage]:
         for part in self._parts:
-            deserialise = (
-                ros1_types().deserialize_ros1 if part.ros1 else ros2_types().deserialize_cdr
-            )
-            for raw in part.read(topic):
-                data = raw.data
-                try:
-                    if data[:4] == _ZSTD_START:
-                        data = salvage.unpack(b"zstd", data)
-                    message = deserialise(data, raw.msgtype)
-                except Exception:  # the generated decoders raise whatever the bytes lead to
-                    message = None
-                yield raw.recorded_ns, message
+            yield from part.read(topics)
 
     def _unpacked(self, file: Path) -> Path:
         if file.suffix.lower() != ".zstd":
@@ -89,49 +86,54 @@ class _Part:
     """One storage file, read by its index while that works, and by salvage from there on."""
 
     def __init__(self, file: Path) -> None:
-        self._file, self.ros1 = file, file.suffix.lower() in _ROS1_ENDINGS
-        self.counts: Counter[tuple[str, str]] = Counter()
+        self._file = file
+        self._index = McapIndex(file) if file.suffix.lower() == ".mcap" else RosbagsIndex(file)
         self.damaged = False
-        # The library ignores a write-ahead log, and with it the newest frames.
-        self._indexed = not Path(f"{file}-wal").exists()
+        file.open("rb").close()  # a file that may not be read is not a damaged one
+        listed = None
         try:
-            if self._indexed:
-                with self._reader() as reader:
-                    for connection in reader.connections:
-                        self.counts[connection.topic, connection.msgtype] += connection.msgcount
-        except Exception as error:  # the library's own errors, and its decoders' and SQLite's
+            listed = self._index.counts()
+        except Exception as error:  # the libraries' own errors, and their decoders' and SQLite's
             self._mark_damaged(error)
-        if not self._indexed:
-            self.counts = Counter((raw.topic, raw.msgtype) for raw in self._salvage())
+        self._has_index = listed is not None
+        self.counts = listed or Counter((raw.topic, raw.msgtype) for raw in self._salvage())
 
-    def read(self, topic: str) -> Iterator[Raw]:
-        last_ns = -1
-        if not any(name == topic for name, _ in self.counts):
+    def read(self, topics: Collection[str]) -> Iterator[RawMessage]:
+        last_ns: dict[str, int] = {}
+        if not any(topic in topics for topic, _ in self.counts):
             return
         try:
-            if self._indexed:
-                with self._reader() as reader:
-                    wanted = [each for each in reader.connections if each.topic == topic]
-                    for connection, last_ns, data in reader.messages(wanted):
-                        yield Raw(topic, connection.msgtype, last_ns, data)
+            if self._has_index and not self.damaged:
+                for raw in self._index.read(topics):
+                    last_ns[raw.topic] = raw.recorded_ns
+                    yield raw
                 return
         except Exception as error:
             self._mark_damaged(error)
-        yield from (
-            raw for raw in self._salvage() if raw.topic == topic and raw.recorded_ns > last_ns
-        )
+        for raw in self._salvage():
+            if raw.topic in topics and raw.recorded_ns > last_ns.get(raw.topic, -1):
+                yield raw
 
-    def _reader(self) -> Any:
-        return (rosbag1.Reader if self.ros1 else rosbag2.Reader)(self._file)
-
-    def _salvage(self) -> Iterator[Raw]:
+    def _salvage(self) -> Iterator[RawMessage]:
         return _SALVAGERS[self._file.suffix.lower()](self._file)
 
     def _mark_damaged(self, error: Exception) -> None:
-        self.damaged, self._indexed = True, False
+        self.damaged = True
         log.warning(
             "%s is cut off or damaged (%s); reading what is left", self._file.name, one_line(error)
         )
+
+
+def _deserialised(raw: RawMessage) -> Any:
+    data = raw.data
+    try:
+        if data[:4] == ZSTD_START:
+            data = salvage.unpack(b"zstd", data)
+        if raw.ros1:
+            return ros1_types().deserialize_ros1(data, raw.msgtype)
+        return ros2_types().deserialize_cdr(data, raw.msgtype)
+    except Exception:  # the generated decoders raise whatever the bytes lead to
+        return None
 
 
 def _is_storage(file: Path, siblings: list[Path]) -> bool:

@@ -1,6 +1,6 @@
 """Reads what is left of a file whose index is lost or whose middle is damaged.
 
-The rosbags library needs the index, which a recorder writes last.
+The libraries need the index, which a recorder writes last.
 """
 
 import bz2
@@ -11,20 +11,19 @@ import re
 import shutil
 import sqlite3
 import struct
-import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import lz4.frame
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from yolo_cr_ros.io.bags.types import RawMessage, ros2_name
+from yolo_cr_ros.messages.transports import load_zstd
+
+zstd = load_zstd()
 
 MAX_UNPACKED_BYTES = 1 << 30  # of one chunk or message
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
@@ -39,13 +38,6 @@ _MCAP_CHUNK_HEADER = re.compile(
 )
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 _SQLITE_MISSES_AT_END = 2000
-
-
-class Raw(NamedTuple):
-    topic: str
-    msgtype: str
-    recorded_ns: int
-    data: bytes
 
 
 def unpack(compression: bytes, data: bytes) -> bytes:
@@ -64,11 +56,11 @@ def unpack_file(packed: Path, target: Path) -> None:
             sink.write(block)
 
 
-def salvage_mcap(path: Path) -> Iterator[Raw]:
+def salvage_mcap(path: Path) -> Iterator[RawMessage]:
     schemas: dict[int, str] = {}
-    channels: dict[int, tuple[str, str]] = {}
+    channels: dict[int, tuple[str, str, bool]] = {}  # topic, type, and whether it is ROS 1's
 
-    def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[Raw]:
+    def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[RawMessage]:
         while len(head := stream.read(9)) == 9:
             opcode, length = struct.unpack("<BQ", head)
             if not 0 < opcode <= _MCAP_LAST_OPCODE or length > MAX_UNPACKED_BYTES:
@@ -84,13 +76,15 @@ def salvage_mcap(path: Path) -> Iterator[Raw]:
                     )
                 elif opcode == _MCAP_SCHEMA:
                     (key,) = struct.unpack("<H", record.read(2))
-                    schemas[key] = _sized(record).decode()
+                    schemas[key] = ros2_name(_sized(record).decode())
                 elif opcode == _MCAP_CHANNEL:
                     key, schema = struct.unpack("<HH", record.read(4))
-                    channels[key] = (_sized(record).decode(), schemas[schema])
+                    topic = _sized(record).decode()
+                    channels[key] = (topic, schemas[schema], _sized(record) == b"ros1")
                 elif opcode == _MCAP_MESSAGE and len(content) == length:
                     key, _, recorded_ns, _ = struct.unpack("<HIQQ", record.read(22))
-                    yield Raw(*channels[key], recorded_ns, record.read())
+                    topic, msgtype, ros1 = channels[key]
+                    yield RawMessage(topic, msgtype, recorded_ns, record.read(), ros1)
 
     with path.open("rb") as file:
         file.seek(8)
@@ -119,10 +113,10 @@ def _mcap_chunk(record: BinaryIO, whole: bool) -> bytes:
     return b"" if whole and checksum and zlib.crc32(records) != checksum else records
 
 
-def salvage_ros1(path: Path) -> Iterator[Raw]:
+def salvage_ros1(path: Path) -> Iterator[RawMessage]:
     connections: dict[bytes, tuple[str, str]] = {}
 
-    def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[Raw]:
+    def scan(stream: BinaryIO, in_chunk: bool) -> Iterator[RawMessage]:
         with suppress(struct.error, KeyError, UnicodeDecodeError):
             while header := _ros1_fields(_sized(stream)):
                 (length,) = struct.unpack("<I", stream.read(4))
@@ -130,18 +124,19 @@ def salvage_ros1(path: Path) -> Iterator[Raw]:
                 if header[b"op"] == _ROS1_CHUNK and not in_chunk:
                     yield from scan(io.BytesIO(unpack(header[b"compression"], data)), True)
                 elif header[b"op"] == _ROS1_CONNECTION:
-                    msgtype = _ros1_fields(data)[b"type"].decode().replace("/", "/msg/")
+                    msgtype = ros2_name(_ros1_fields(data)[b"type"].decode())
                     connections[header[b"conn"]] = (header[b"topic"].decode(), msgtype)
                 elif header[b"op"] == _ROS1_MESSAGE and len(data) == length:
                     seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-                    yield Raw(*connections[header[b"conn"]], seconds * 10**9 + nanoseconds, data)
+                    recorded_ns = seconds * 10**9 + nanoseconds
+                    yield RawMessage(*connections[header[b"conn"]], recorded_ns, data, ros1=True)
 
     with path.open("rb") as file:
         file.readline(64)
         yield from scan(file, False)
 
 
-def salvage_sqlite(path: Path) -> Iterator[Raw]:
+def salvage_sqlite(path: Path) -> Iterator[RawMessage]:
     # SQLite writes as it replays a journal, so it gets a copy.
     with tempfile.TemporaryDirectory() as folder:
         for ending in ("", "-wal", "-journal"):
@@ -160,7 +155,7 @@ def salvage_sqlite(path: Path) -> Iterator[Raw]:
                     query = "SELECT topic_id, timestamp, data FROM messages WHERE id = ?"
                     for topic, recorded_ns, data in database.execute(query, (key,)).fetchall():
                         last_found = key
-                        yield Raw(topics[topic][0], topics[topic][1], recorded_ns, data)
+                        yield RawMessage(topics[topic][0], topics[topic][1], recorded_ns, data)
 
 
 def _sized(stream: BinaryIO) -> bytes:

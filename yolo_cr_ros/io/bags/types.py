@@ -1,6 +1,7 @@
 """The message types that we read and write, as the rosbags library holds them."""
 
 from functools import cache
+from typing import NamedTuple
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -11,6 +12,21 @@ IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedIm
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 CROWD = "crowd"  # the class of a second result, which marks a ground-truth box as a crowd
+
+
+class RawMessage(NamedTuple):
+    """A message as a bag stores it."""
+
+    topic: str
+    msgtype: str
+    recorded_ns: int
+    data: bytes
+    ros1: bool = False  # serialised by ROS 1's rules, not as CDR
+
+
+def ros2_name(msgtype: str) -> str:
+    """ROS 1's sensor_msgs/Image is sensor_msgs/msg/Image."""
+    return msgtype.replace("/", "/msg/") if msgtype.count("/") == 1 else msgtype
 
 
 @cache

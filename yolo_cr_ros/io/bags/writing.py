@@ -1,6 +1,7 @@
 """Writes rosbag2 folders of images, ground truth and detections."""
 
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
@@ -10,9 +11,10 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.files import staged
+from yolo_cr_ros.io.bags.indexed import McapIndex
 from yolo_cr_ros.io.bags.types import CROWD, DETECTIONS, IMAGE, ros2_types
 from yolo_cr_ros.io.source import SourceFrame
-from yolo_cr_ros.io.truth import Truth
+from yolo_cr_ros.io.truth import NO_TRACK, Truth
 from yolo_cr_ros.messages.detections_cdr import Box, boxes_of, detections_cdr
 from yolo_cr_ros.messages.encodings import image_to_fields
 
@@ -21,23 +23,25 @@ _FORMAT_VERSION: Final = 8  # Humble cannot parse how version 9 stores QoS
 
 
 class BagWriter:
+    """Each message takes its frame's header, and the time that the frame was recorded."""
+
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._connections: dict[str, Any] = {}
 
     def image(self, frame: SourceFrame) -> None:
-        types, fields = ros2_types().types, image_to_fields(frame.image)
+        types = ros2_types().types
+        fields = image_to_fields(frame.image)
         fields["data"] = np.frombuffer(fields["data"], np.uint8)
         stamp = types["builtin_interfaces/msg/Time"](*_stamp(frame))
         message = types[IMAGE](types["std_msgs/msg/Header"](stamp, frame.frame_id), **fields)
         self._write(IMAGE_TOPIC, IMAGE, frame, ros2_types().serialize_cdr(message, IMAGE))
 
     def truth(self, frame: SourceFrame, truth: Truth) -> None:
-        rows = truth.xyxy.tolist(), truth.labels, truth.crowd, truth.tracks.tolist()
-        boxes = [
-            (xyxy, [(label, 1.0), *[(CROWD, 0.0)] * bool(crowd)], track if track >= 0 else None)
-            for xyxy, label, crowd, track in zip(*rows, strict=True)
-        ]
+        boxes = []
+        for box in truth.boxes():
+            results = [(box.label, 1.0), (CROWD, 0.0)] if box.crowd else [(box.label, 1.0)]
+            boxes.append((box.xyxy, results, None if box.track == NO_TRACK else box.track))
         self._write_boxes(TRUTH_TOPIC, frame, boxes)
 
     def detections(self, frame: SourceFrame, found: Detections) -> None:
@@ -47,21 +51,37 @@ class BagWriter:
         self._write(topic, DETECTIONS, frame, detections_cdr(*_stamp(frame), frame.frame_id, boxes))
 
     def _write(self, topic: str, msgtype: str, frame: SourceFrame, cdr: bytes | memoryview) -> None:
+        self.raw(topic, msgtype, frame.recorded_ns or frame.stamp_ns or 0, cdr)
+
+    def raw(self, topic: str, msgtype: str, recorded_ns: int, cdr: bytes | memoryview) -> None:
+        """Write a message that is serialised already."""
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
                 topic, msgtype, typestore=ros2_types()
             )
-        self._writer.write(self._connections[topic], frame.recorded_ns or frame.stamp_ns or 0, cdr)
+        self._writer.write(self._connections[topic], recorded_ns, cdr)
 
 
 @contextmanager
 def write_bag(path: Path, storage: str = "mcap") -> Iterator[BagWriter]:
+    """A new bag, of "mcap" or "sqlite3" storage, which gets its name once it is complete."""
     plugin = StoragePlugin[storage.upper()]
-    with (
-        staged(path) as draft,
-        Writer(draft, version=_FORMAT_VERSION, storage_plugin=plugin) as writer,
-    ):
-        yield BagWriter(writer)
+    try:
+        with (
+            staged(path) as draft,
+            Writer(draft, version=_FORMAT_VERSION, storage_plugin=plugin) as writer,
+        ):
+            yield BagWriter(writer)
+    except sqlite3.OperationalError as error:  # as SQLite reports a full disk
+        raise OSError(f"cannot write {path}: {error}") from None
+
+
+def join_bags(parts: Iterable[Path], path: Path) -> None:
+    """Copy every message of bags that `write_bag` wrote into one new bag."""
+    with write_bag(path) as bag:
+        for file in (file for part in parts for file in part.glob("*.mcap")):
+            for message in McapIndex(file).read(None):
+                bag.raw(message.topic, message.msgtype, message.recorded_ns, message.data)
 
 
 def _stamp(frame: SourceFrame) -> tuple[int, int]:

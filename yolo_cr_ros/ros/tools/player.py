@@ -17,8 +17,8 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.io.readers import USUAL_RATE, open_source
-from yolo_cr_ros.io.source import Shot, Source
+from yolo_cr_ros.io.readers import open_source
+from yolo_cr_ros.io.source import USUAL_RATE, Shot, Source
 from yolo_cr_ros.ros.messages import LATCHED, to_image
 from yolo_cr_ros.ros.process import run_process, send_logs_to_ros
 
