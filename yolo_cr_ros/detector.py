@@ -1,7 +1,6 @@
 """The one detector that the node, the command line and evaluation share."""
 
 import copy
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from yolo_cr_ros.backends.base import Backend
 from yolo_cr_ros.backends.choice import open_backend, warm_up
+from yolo_cr_ros.backends.lanes import Lanes
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
@@ -72,7 +72,7 @@ class Detector:
             name = ModelSettings(backend=backend).backend
             backend = open_backend(name, checkpoint, runtime.threads, canvas_shape)
         self._backend = backend
-        self._lock = threading.Lock()  # backends reuse their buffers
+        self._lanes = Lanes(backend)
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -106,9 +106,16 @@ class Detector:
         return twin
 
     def expect_cameras(self, count: int) -> None:
-        """Let a GPU get ready, which takes seconds, to run this many cameras' frames as a batch."""
-        with self._lock:
-            self._backend.expect_batches(usual_canvas_shape(self._input_size), count)
+        """Get ready for this many frames at once: as a batch on a GPU, side by side on a CPU.
+
+        It can take seconds, so call it before the first frame.
+        """
+        if count < 2:
+            return
+        canvas_shape = usual_canvas_shape(self._input_size)
+        self._backend.expect_batches(canvas_shape, count)
+        for half in self._lanes.halves:
+            warm_up(half, canvas_shape)
 
     def __call__(self, frame: Image) -> Detections:
         """Detect in one frame, with no memory of earlier ones.
@@ -139,9 +146,9 @@ class Detector:
         return draw_canvas(grey, self._input_size, lowest_score)
 
     def infer(self, canvases: Sequence[Canvas]) -> list[Candidates]:
-        """Step two: run the network. One thread at a time does so, and the others wait."""
-        with self._lock:
-            predictions = self._backend.predict_all([canvas.pixels for canvas in canvases])
+        """Step two: run the network. A CPU serves two threads at once, and others wait."""
+        with self._lanes.claim() as backend:
+            predictions = backend.predict_all([canvas.pixels for canvas in canvases])
             return [
                 self._selector.candidates(prediction, canvas.lowest_score)
                 for canvas, prediction in zip(canvases, predictions, strict=True)

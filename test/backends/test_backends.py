@@ -41,7 +41,7 @@ def eager(detector):
 def assert_close(prediction, reference):
     likely = np.flatnonzero(reference.class_logits.max(1) > -1)
     assert len(likely) > 5
-    chances = [1 / (1 + np.exp(-each.class_logits)) for each in (prediction, reference)]
+    chances = [1 / (1 + np.exp(-each.class_logits.clip(-30))) for each in (prediction, reference)]
     errors = np.abs(chances[0] - chances[1])
     # Rounding to int8 moves a rare cell by nearly 0.2, and which one depends on the CPU.
     assert errors.max() < 0.25

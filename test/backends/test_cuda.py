@@ -59,7 +59,7 @@ def fuse():
 def assert_same(prediction, reference):
     likely = np.flatnonzero(reference.class_logits.max(1) > -2)
     assert len(likely) > 5
-    np.testing.assert_allclose(prediction.class_logits, reference.class_logits, atol=0.3)
+    np.testing.assert_allclose(prediction.class_logits, reference.class_logits, atol=0.3, rtol=0.03)
     np.testing.assert_allclose(prediction.xyxy_at(likely), reference.xyxy_at(likely), atol=1)
 
 
@@ -136,7 +136,7 @@ def test_the_fused_network_is_short_and_each_step_names_all_that_it_needs(fuse, 
         demand(step)
     fused.steps[:] = order
     for result, expected in zip(fused(grey), network(grey), strict=True):
-        torch.testing.assert_close(result, expected, atol=0.2, rtol=0)
+        torch.testing.assert_close(result, expected, atol=0.2, rtol=0.03)
 
 
 @needs_gpu

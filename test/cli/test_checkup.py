@@ -52,3 +52,11 @@ def test_unreadable_weights_fail_the_command(tmp_path, capsys):
     (tmp_path / "bad").write_text("nothing")
     assert cli("doctor", "--checkpoint", tmp_path / "bad") == 1
     assert "truncated" in capsys.readouterr().out
+
+
+def test_a_runtime_that_aborts_is_reported_and_survived():
+    code = "import os, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); os.abort()"
+    finding = checkup.check_runtime("onnxruntime", code, on_jetson=True)
+    assert finding.level is Level.FAULT
+    assert "aborts" in finding.text
+    assert "JetPack" in finding.fix

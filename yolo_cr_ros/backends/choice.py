@@ -55,8 +55,12 @@ def open_backend(
 
 
 def _fastest_first() -> list[str]:
-    on_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return ["cuda"] * has_nvidia_gpu() + ["openvino"] * on_x86 + ["onnxruntime", "eager"]
+    names = ["onnxruntime", "eager"]
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        names.insert(0, "openvino")
+    if has_nvidia_gpu():
+        names.insert(0, "cuda")
+    return names
 
 
 def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
@@ -67,10 +71,14 @@ def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
         from yolo_cr_ros.backends.openvino import OpenVinoBackend
 
         return OpenVinoBackend(checkpoint, threads)
-    if runtime != "torch":
+    if name == "onnxruntime":
         from yolo_cr_ros.backends.onnxruntime import OnnxRuntimeBackend
 
-        return OnnxRuntimeBackend(checkpoint, threads, tensorrt=name == "tensorrt")
+        return OnnxRuntimeBackend(checkpoint, threads)
+    if name == "tensorrt":
+        from yolo_cr_ros.backends.tensorrt import TensorRtBackend
+
+        return TensorRtBackend(checkpoint, threads)
 
     from yolo_cr_ros.backends.cuda.backend import CudaBackend, cuda_works
     from yolo_cr_ros.backends.eager import EagerBackend

@@ -1,13 +1,19 @@
 """OpenVINO in int8: the fastest on x86."""
 
+import hashlib
+import io
 import sys
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Backend, Prediction, decoded_on_demand
-from yolo_cr_ros.backends.cache import cached_onnx
-from yolo_cr_ros.model.checkpoint import Checkpoint
+import cv2
+
+from yolo_cr_ros.backends.base import (
+    CompiledBackend,
+    CompiledNetwork,
+    Floats,
+)
+from yolo_cr_ros.backends.cache import cached, cached_onnx, model_key
 from yolo_cr_ros.thermal.images import Grey
 
 
@@ -28,41 +34,48 @@ openvino = _import_without_telemetry()
 # Never more than one. Each installs a signal stack and restores the one before it when freed, so
 # after two are freed in the order made, the next signal, such as Ctrl-C, is a segmentation fault.
 _CORE = openvino.Core()
+_CPU_PROPERTIES = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+_CONFIG = {
+    "PERFORMANCE_HINT": "LATENCY",
+    # Left alone, the float layers run in bfloat16, and converting costs more than it saves.
+    "INFERENCE_PRECISION_HINT": "f32",
+    # Pinned threads would wait for their core while the vehicle's other nodes use it.
+    "ENABLE_CPU_PINNING": False,
+}
 
 
-class OpenVinoBackend(Backend):
+class OpenVinoBackend(CompiledBackend):
     name = "openvino int8"
 
-    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
-        self._architecture = checkpoint.architecture
-        onnx = cached_onnx(checkpoint, int8=True)
-        config = {
-            "PERFORMANCE_HINT": "LATENCY",
-            # Left alone, the float layers run in bfloat16, and converting costs more than it saves.
-            "INFERENCE_PRECISION_HINT": "f32",
-            "INFERENCE_NUM_THREADS": threads,
-            # Pinned threads would wait for their core while the vehicle's other nodes use it.
-            "ENABLE_CPU_PINNING": False,
-        }
-
-        @lru_cache(CANVAS_SIZES_KEPT)
-        def request_for(rows: int, columns: int) -> Any:
-            model = _CORE.read_model(onnx)
+    def _compile(self, rows: int, columns: int) -> CompiledNetwork:
+        def compile_anew() -> bytes:
+            model = _CORE.read_model(cached_onnx(self._checkpoint, int8=True))
             model.reshape([1, 1, rows, columns])
-            request = _CORE.compile_model(model, "CPU", config).create_infer_request()
-            return (
-                request,
-                request.get_input_tensor().data,
-                [out.data for out in request.output_tensors],
-            )
+            exported = io.BytesIO()
+            _CORE.compile_model(model, "CPU", _CONFIG).export_model(exported)
+            return exported.getvalue()
 
-        self._request_for = request_for
+        # Importing a compiled model takes a tenth of the time of compiling it.
+        name = f"{model_key(self._checkpoint)}-openvino-{_machine_key()}-{columns}x{rows}.bin"
+        config = _CONFIG | {"INFERENCE_NUM_THREADS": self._threads}
+        model = _CORE.import_model(io.BytesIO(cached(name, compile_anew)), "CPU", config)
+        request = model.create_infer_request()
+        grey = request.get_input_tensor().data
+        outputs = [output.data for output in request.output_tensors]
 
-    def predict(self, canvas: Grey) -> Prediction:
-        request, grey, outputs = self._request_for(*canvas.shape)
-        grey[0, 0] = canvas
-        request.infer(share_outputs=True)
-        return decoded_on_demand(self._architecture, canvas, *outputs)
+        def run(canvas: Grey) -> list[Floats]:
+            grey[0, 0] = canvas
+            request.infer(share_outputs=True)
+            return outputs
+
+        return run
+
+
+def _machine_key() -> str:
+    """A compiled model fits one release and kind of CPU, and a cache may be shared or copied."""
+    cpu = [_CORE.get_property("CPU", name) for name in _CPU_PROPERTIES]
+    traits = (openvino.__version__, cpu, cv2.getCPUFeaturesLine(), _CONFIG)
+    return hashlib.sha256(repr(traits).encode()).hexdigest()[:8]
 
 
 def save_openvino(onnx: bytes, path: Path) -> None:

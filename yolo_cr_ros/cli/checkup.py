@@ -15,6 +15,11 @@ RECEIVE_BUFFER_BYTES = 4 * 1024 * 1024
 RECEIVE_BUFFER_LIMIT_FILE = Path("/proc/sys/net/core/rmem_max")
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 
+_RUNTIME_PROBE = """
+from yolo_cr_ros import Detector
+Detector(backend="{}", input_size=64)
+"""
+
 Level = Enum("Level", ["OK", "NOTE", "FAULT"])
 
 
@@ -102,20 +107,30 @@ def check_socket_buffers() -> Finding:
 def check_runtimes(jetson_release: Path = _JETSON_RELEASE) -> Iterator[Finding]:
     from yolo_cr_ros.backends.choice import has_nvidia_gpu, is_installed
 
-    if is_installed("openvino") or is_installed("onnxruntime"):
-        yield Finding(Level.OK, "a fast CPU runtime")
-    else:
-        yield Finding(
-            Level.FAULT,
-            "no fast CPU runtime",
-            "pip install openvino on x86, else pip install --no-deps onnxruntime",
-        )
-    for module in ("torch", "onnx"):
-        if not importlib.util.find_spec(module):
-            text = f"{module} is missing, and the first start with each checkpoint needs it"
-            yield Finding(Level.FAULT, text, f"pip install {module}")
+    runtimes = [name for name in ("openvino", "onnxruntime") if is_installed(name)]
+    if not runtimes:
+        fix = "pip install openvino on x86, else pip install --no-deps onnxruntime"
+        yield Finding(Level.FAULT, "no fast CPU runtime", fix)
+    missing = [module for module in ("torch", "onnx") if not importlib.util.find_spec(module)]
+    for module in missing:
+        text = f"{module} is missing, and the first start with each checkpoint needs it"
+        yield Finding(Level.FAULT, text, f"pip install {module}")
+    if not missing:
+        for name in runtimes:
+            yield check_runtime(name, _RUNTIME_PROBE.format(name), jetson_release.exists())
     if jetson_release.exists() or has_nvidia_gpu():
         yield check_gpu(jetson_release.exists())
+
+
+def check_runtime(name: str, code: str, on_jetson: bool) -> Finding:
+    result = _probe(code)
+    if not result.returncode:
+        return Finding(Level.OK, f"{name} runs a model")
+    fix = f"pip install --force-reinstall --no-deps {name}"
+    if on_jetson and name == "onnxruntime":
+        fix = "pip uninstall onnxruntime, then install NVIDIA's onnxruntime-gpu for your JetPack"
+    outcome = "aborts, and would end the node" if result.returncode < 0 else "does not work"
+    return Finding(Level.FAULT, f"{name} {outcome}: {_last_line(result.stderr)}", fix)
 
 
 def check_gpu(on_jetson: bool) -> Finding:

@@ -4,7 +4,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from yolo_cr_ros.pipeline.observation import Observation
@@ -14,13 +14,18 @@ from yolo_cr_ros.pipeline.stream import Prepared, infer
 Tag = TypeVar("Tag")
 _Request = tuple[Prepared, Future[Candidates | None]]
 
+_FRAMES_AHEAD = 4
+_PATIENCE_SECONDS = 5.0
+# Frame numbers. The second thread makes the backend load its halves, which few frames do not repay.
+_THREADS_START_AT = (0, 16)
+
 
 def observe_overlapped(
     frames: Iterable[tuple[Tag, Prepared]],
 ) -> Iterator[tuple[Tag, Observation | Exception]]:
     """Give what `Stream.observe` would for each frame, in order, or what it would have raised.
 
-    Only the network runs on another thread. `frames` is read a few frames ahead on the caller's,
+    Only the network runs on other threads. `frames` is read a few frames ahead on the caller's,
     so a generator that decodes and prepares each frame does that beside the network. It should
     end rather than wait for a frame, as nothing is finished while it waits.
 
@@ -28,15 +33,16 @@ def observe_overlapped(
         frames: Prepared frames of any streams, each with a tag that comes back with its result.
     """
     requests: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
-    # A daemon, so that a backend that hangs cannot keep the process from exiting.
-    threading.Thread(target=_serve, args=(requests,), name="network", daemon=True).start()
     waiting: deque[tuple[Tag, _Request]] = deque()
     try:
-        for tag, prepared in frames:
+        for number, (tag, prepared) in enumerate(frames):
+            if number in _THREADS_START_AT:
+                # A daemon, so that a backend that hangs cannot keep the process from exiting.
+                threading.Thread(target=_serve, args=[requests], daemon=True).start()
             request: _Request = (prepared, Future())
             requests.put(request)
             waiting.append((tag, request))
-            if len(waiting) > 1:
+            if len(waiting) > _FRAMES_AHEAD:
                 yield _finish(*waiting.popleft())
     except Exception:  # a recording that breaks off keeps the frames before the break
         yield from (_finish(*entry) for entry in waiting)
@@ -44,11 +50,18 @@ def observe_overlapped(
     else:
         yield from (_finish(*entry) for entry in waiting)
     finally:
-        requests.put(None)
+        for _, (_, future) in waiting:
+            future.cancel()
+        # A thread that is still inside the runtime as the process exits can crash it.
+        wait([future for _, (_, future) in waiting if future.running()], _PATIENCE_SECONDS)
+        for _ in _THREADS_START_AT:
+            requests.put(None)
 
 
 def _serve(requests: "queue.SimpleQueue[_Request | None]") -> None:
     for prepared, future in iter(requests.get, None):
+        if not future.set_running_or_notify_cancel():
+            continue
         try:
             future.set_result(infer([prepared])[0])
         except Exception as error:  # each runtime has exceptions of its own

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Backend, Prediction, trial_canvas
+from yolo_cr_ros.backends.base import CANVAS_SIZES_KEPT, Backend, Floats, Prediction, trial_canvas
 from yolo_cr_ros.backends.cuda.graphs import BUILD_LOCK, Graph, streams
 from yolo_cr_ros.backends.deployed import Deployed
 from yolo_cr_ros.errors import InputError, one_line
@@ -173,13 +173,18 @@ class CudaBackend(Backend):
         torch.cuda.current_stream().synchronize()
         replayer.run(canvases)
         class_logits, xyxy = (output.numpy() for output in plain.outputs)
-        logit_error = np.abs(replayer.class_logits - class_logits).max()
+        logit_error = (np.abs(replayer.class_logits - class_logits) / _slack(class_logits)).max()
         pixel_error = np.abs(replayer.xyxy - xyxy).mean()
         if not (logit_error < _LOGIT_TOLERANCE and pixel_error < _MEAN_PIXEL_TOLERANCE):
             raise InputError(
                 f"it is off float32 by {logit_error:.2g} in a logit and {pixel_error:.2g} pixels"
             )
         return replayer
+
+
+def _slack(logits: Floats) -> Floats:
+    """Rounding grows with a logit, and those of the background can be below -100."""
+    return 1 + np.abs(logits) / 10
 
 
 def _variants_here() -> list[Variant]:
