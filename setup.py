@@ -8,7 +8,7 @@ NOT_X86 = "platform_machine not in 'x86_64 AMD64'"
 
 setup(
     name=PACKAGE,
-    version="0.1.0",
+    version="0.2.0",
     description="Thermal object detection for ROS 2 with YOLOv7-tiny-CR.",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -20,10 +20,12 @@ setup(
         (f"share/{PACKAGE}/launch", glob("launch/*.py")),
         (f"share/{PACKAGE}/config", glob("config/*")),
     ],
-    # Nothing here may make pip replace an installed numpy, torch or OpenCV. The bounds on
-    # Python 3.10 and 3.11 keep out releases that need a newer numpy than those distros have.
+    # Nothing here may make pip replace an installed numpy or torch. The bounds on Python 3.10
+    # and 3.11 keep out releases that need a newer numpy than those distros have. pip cannot see
+    # apt's OpenCV, so scripts/workspace tells it.
     install_requires=[
         "numpy",
+        "opencv-python-headless",
         "torch",
         "av>=14.1",
         "filelock",
@@ -37,8 +39,6 @@ setup(
         f"onnxruntime; {NOT_X86} and python_version >= '3.11'",
     ],
     extras_require={
-        # An extra, because pip cannot see apt's OpenCV and would put a second one over it.
-        "opencv": ["opencv-python-headless"],
         "openvino": ["openvino>=2025.0"],
         "onnxruntime": ["onnxruntime"],
         "bags": ["rosbags>=0.11.7", "mcap>=1.1"],
@@ -50,7 +50,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"detector_node = {PACKAGE}.ros.main:main",
-            f"player_node = {PACKAGE}.ros.player:main",
+            f"player_node = {PACKAGE}.ros.tools.player:main",
             f"yolo-cr = {PACKAGE}.cli.main:main",
         ]
     },
