@@ -16,8 +16,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from yolo_cr_ros.messages.live.images import to_image
 from yolo_cr_ros.ros.dds.profile import keep_on_this_machine
-from yolo_cr_ros.ros.messages import to_image
 from yolo_cr_ros.thermal import images
 
 OUR_NODE = [sys.executable, "-m", "yolo_cr_ros.ros.main"]

@@ -59,7 +59,6 @@ def _build(environment: Environment, package: str, definitions: Definitions) -> 
         _write_source(source, package, definitions)
         options = [
             "-DBUILD_TESTING=OFF",
-            "-DCMAKE_UNITY_BUILD=ON",  # parsing the headers once a library saves most of the time
             f"-DCMAKE_INSTALL_PREFIX={prefix}",
             f"-DPython3_EXECUTABLE={environment.python}",
             f"-DPYTHON_INSTALL_DIR=lib/python{sysconfig.get_python_version()}/site-packages",

@@ -3,7 +3,7 @@ import ast
 from samples import ROOT
 
 PACKAGE = ROOT / "yolo_cr_ros"
-ROS_MODULES = ("rclpy", "cv_bridge", "rcl_interfaces", "launch", "launch_ros")
+ROS_MODULES = ("rclpy", "rcl_interfaces", "launch", "launch_ros")
 
 
 def imports():
@@ -26,7 +26,10 @@ def importers_of(*prefixes):
 
 
 def test_only_ros_imports_ros():
-    assert importers_of(*ROS_MODULES, "yolo_cr_ros.ros", "sensor_msgs", "vision_msgs") == {"ros"}
+    assert importers_of(*ROS_MODULES) == {"ros"}
+    assert importers_of("yolo_cr_ros.ros") == {"ros", "cli"}  # doctor reads the socket buffers
+    assert importers_of("cv_bridge", "sensor_msgs", "vision_msgs") == {"ros", "messages"}
+    assert importers_of("yolo_cr_ros.messages.live") <= {"ros", "messages"}
 
 
 def test_inference_imports_nothing_from_training_or_evaluation():

@@ -4,6 +4,7 @@ from samples import cli
 
 from yolo_cr_ros.cli import checkup
 from yolo_cr_ros.cli.checkup import Level
+from yolo_cr_ros.ros.dds import buffers
 
 
 def faults(findings):
@@ -11,7 +12,7 @@ def faults(findings):
 
 
 def test_small_socket_buffers(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkup, "RECEIVE_BUFFER_LIMIT_FILE", tmp_path / "rmem_max")
+    monkeypatch.setattr(buffers, "LIMIT_FILE", tmp_path / "rmem_max")
     (tmp_path / "rmem_max").write_text("212992\n")
     assert "sysctl" in checkup.check_socket_buffers().fix
     (tmp_path / "rmem_max").write_text("4194304\n")

@@ -1,6 +1,8 @@
 import os
+import shutil
 import signal
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,8 +14,9 @@ from samples import ROOT
 from sensor_msgs.msg import Image
 from vehicle import BEST_EFFORT, NODE, figures, labels
 
+from yolo_cr_ros.ros.dds.buffers import buffer_shortfall
 from yolo_cr_ros.ros.dds.profile import large_frame_profile
-from yolo_cr_ros.ros.subscription import MatchedSubscription, Offer
+from yolo_cr_ros.ros.subscription import MatchedSubscription, TopicSpec
 
 VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 CAPPED_NODE = (sys.executable, str(ROOT / "test/support/capped_node.py"))
@@ -52,10 +55,13 @@ def send_while_stopped(vehicle, process, camera, message):
 @pytest.mark.parametrize("command", [NODE, CAPPED_NODE], ids=["this system's cap", "common cap"])
 def test_large_best_effort_frames_arrive_whole(vehicle, frames, command):
     if interfaces() > 3:
-        pytest.skip("four network interfaces leave Fast DDS 3 no room for spare ports")
+        pytest.skip("four network interfaces leave Fast DDS no room for spare ports")
     process = vehicle.start(command=command)
     camera = vehicle.camera(frames, qos=BEST_EFFORT).connect()
-    for frame in [*frames[:3], *[frames[3].astype(np.float32)] * (interfaces() <= 1)]:
+    large_frames = frames[:3]
+    if interfaces() <= 1:  # only then are there enough spare ports for four bytes a pixel
+        large_frames.append(frames[3].astype(np.float32))
+    for frame in large_frames:
         message = vehicle.message(frame)
         send_while_stopped(vehicle, process, camera, message)
         answer = vehicle.wait(lambda: vehicle.detections)[0]
@@ -80,9 +86,10 @@ def test_frames_that_dds_loses_are_reported_with_the_fix(vehicle, frames):
 
 
 def test_incompatible_qos_is_named_and_then_mended(vehicle, frames):
-    heard, reliable = [], vehicle.camera(frames)
+    heard = []
+    reliable = vehicle.camera(frames)
     subscription = MatchedSubscription(
-        vehicle.node, [Offer(f"{vehicle.namespace}/image", Image)], heard.append
+        vehicle.node, [TopicSpec(f"{vehicle.namespace}/image", Image)], heard.append
     )
     vehicle.node.destroy_publisher(reliable.publisher)
     camera = vehicle.camera(frames, qos=BEST_EFFORT)
@@ -90,3 +97,19 @@ def test_incompatible_qos_is_named_and_then_mended(vehicle, frames):
     assert "Best effort" in subscription.explain_silence()
     subscription.match()
     assert vehicle.wait(lambda: heard, camera.send)
+
+
+def test_default_discovery_reaches_a_camera_on_another_host(vehicle, tmp_path):
+    new_host = ["unshare", "--user", "--map-root-user", "--net"]
+    if not all(map(shutil.which, ("unshare", "nsenter", "ip"))):
+        pytest.skip("needs util-linux and iproute2")
+    cable = subprocess.run([*new_host, "ip", "link", "add", "type", "veth"], capture_output=True)
+    if cable.returncode:
+        pytest.skip("this user may not create network namespaces")
+    if buffer_shortfall():
+        pytest.skip("net.core.rmem_max is too low for large frames from another host")
+    (tmp_path / "camera").mkdir()
+    script = ROOT / "test/support/two_hosts.sh"
+    hosts = vehicle.run(*new_host, "bash", script, sys.executable, tmp_path / "camera")
+    assert hosts.wait(120) == 0, vehicle.log
+    assert "ten frames answered" in vehicle.log

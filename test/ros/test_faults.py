@@ -1,23 +1,23 @@
 """What goes wrong on a vehicle, and what the node says of it."""
 
 import array
+import signal
 import sys
+import time
 
 import cv2
 import numpy as np
-import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile
 from samples import ROOT
-from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
-from vehicle import figures, labels
+from vehicle import FAULTY_NODE, figures, labels
 
 from yolo_cr_ros.messages.vision_definitions import stamp_ns
 from yolo_cr_ros.thermal.rendering import to_grey
 
-FAULTY_NODE = (sys.executable, str(ROOT / "test/support/faulty_node.py"))
+GREEDY_SUBSCRIBER = (sys.executable, str(ROOT / "test/support/greedy_subscriber.py"))
 
 
 def ids(answer):
@@ -115,35 +115,47 @@ def test_a_blind_camera_gives_no_all_clear(vehicle, frames, fault):
     assert labels(tripled.connect().ask(vehicle.message(frames[17])))
 
 
-def test_a_backend_that_throws(vehicle, frames):
-    vehicle.start(command=(*FAULTY_NODE, "throws"))
+def test_a_slow_network_does_not_delay_an_alarm(vehicle, frames):
+    node = vehicle.start(command=(*FAULTY_NODE, "slow=30"))
     camera = vehicle.camera(frames).connect()
-    vehicle.wait(lambda: vehicle.says("the device fell off the bus"), camera.send)
+    node.send_signal(signal.SIGUSR1)
+    for _ in range(5):
+        camera.send()
+        vehicle.spin(0.03)
     vehicle.detections.clear()
-    assert "person" in labels(vehicle.wait(lambda: vehicle.detections, camera.send)[0])
+    flat = np.full((512, 640), 7000, np.uint16)
+    status = vehicle.wait(
+        lambda: vehicle.says("blank"), lambda: camera.publisher.publish(vehicle.message(flat))
+    )
+    assert status.level != DiagnosticStatus.OK
+    assert "loaded again" not in vehicle.log  # the network has not answered yet
 
 
-def test_a_backend_that_hangs(vehicle, frames):
-    vehicle.start(command=(*FAULTY_NODE, "hangs"))
-    camera = vehicle.camera(frames)
-    assert vehicle.wait(lambda: vehicle.says("stuck"), camera.send).level == DiagnosticStatus.ERROR
-    vehicle.wait(lambda: vehicle.says("detecting"), camera.send)
+def test_stamps_from_the_wrong_time_and_a_second_camera_are_warned_of(vehicle, frames):
+    vehicle.start()
+    camera = vehicle.camera(frames).connect()
+
+    def expect(text, offset):
+        status = vehicle.wait(
+            lambda: vehicle.says(text), lambda: camera.send(time.time_ns() + int(offset * 1e9))
+        )
+        assert status.level == (
+            DiagnosticStatus.OK if text == "detecting" else DiagnosticStatus.WARN
+        )
+
+    expect("late stamps", -5)
+    expect("detecting", 0)
+    second = vehicle.camera(frames)
+    expect("several cameras", 0)
+    vehicle.node.destroy_publisher(second.publisher)
+    expect("stamps ahead", 5)
+    assert vehicle.detections
 
 
-def test_an_idle_node_wakes_seldom_and_still_finds_a_camera(vehicle, frames):
-    node = psutil.Process(vehicle.start().pid)
-    vehicle.wait(lambda: vehicle.says("no publisher"))
-    vehicle.spin(4.5)
-    before = node.num_ctx_switches().voluntary
-    vehicle.spin(2)
-    assert node.num_ctx_switches().voluntary - before < 16  # ten ticks a second would give twenty
-    assert "person" in labels(vehicle.camera(frames).connect().ask())
-
-
-def test_a_fast_camera_gets_its_newest_frame_answered_past_a_slow_subscriber(vehicle, frames):
-    vehicle.start(command=(*FAULTY_NODE, "slow"))
-    never_spun = type(vehicle.node)("slow_subscriber", namespace=vehicle.namespace)
-    never_spun.create_subscription(Image, "overlay", print, 1)
+def test_a_fast_camera_gets_its_newest_frame_answered(vehicle, frames):
+    node = vehicle.start(command=(*FAULTY_NODE, "slow=0.12"))
+    vehicle.wait(vehicle.status)
+    node.send_signal(signal.SIGUSR1)
     camera = vehicle.camera(frames).connect()
     for _ in range(40):
         newest = camera.send()
@@ -157,4 +169,24 @@ def test_a_fast_camera_gets_its_newest_frame_answered_past_a_slow_subscriber(veh
     assert float(reported["latency_network_p50_ms"]) > 100
     assert float(reported["latency_total_p50_ms"]) < 2 * float(reported["latency_network_p50_ms"])
     assert {"input_rate_hz", "output_rate_hz", "frame_age_ms", "backend", "model"} <= set(reported)
-    never_spun.destroy_node()
+
+
+def test_a_subscriber_that_acknowledges_nothing_holds_up_nobody(vehicle, frames):
+    vehicle.start()
+    subscriber = vehicle.start(command=GREEDY_SUBSCRIBER)
+    camera = vehicle.camera(frames).connect()
+    vehicle.wait(
+        lambda: "heard overlay" in vehicle.log and "heard detections" in vehicle.log, camera.send
+    )
+    subscriber.send_signal(signal.SIGSTOP)
+    try:
+        seconds = []
+        for _ in range(30):  # three times what any publisher's history holds
+            began = time.monotonic()
+            assert labels(camera.ask())
+            seconds.append(time.monotonic() - began)
+    finally:
+        subscriber.kill()
+        subscriber.wait()
+    # A writer that waited for it would block for 100 ms a frame.
+    assert min(seconds[15:]) < 0.1

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,8 @@ from vision_msgs.msg import (
 
 from yolo_cr_ros import InputError
 from yolo_cr_ros.messages.detections_cdr import detections_cdr
-from yolo_cr_ros.ros import messages
+from yolo_cr_ros.messages.live import images
+from yolo_cr_ros.ros import publishers
 
 TEXT = st.text("ab/ é路", max_size=9)
 BOX = st.tuples(
@@ -42,7 +44,20 @@ def test_ros_reads_our_bytes_as_the_message_that_they_stand_for(sec, nanosec, fr
 
 
 def test_another_field_layout_is_refused(monkeypatch):
-    messages.check_detection_layout()
-    monkeypatch.setattr(messages, "Detection2DArray", Detection3DArray)
+    publishers.check_detection_layout()
+    monkeypatch.setattr(publishers, "Detection2DArray", Detection3DArray)
     with pytest.raises(InputError, match="vision_msgs"):
-        messages.check_detection_layout()
+        publishers.check_detection_layout()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "f4"])
+@pytest.mark.parametrize("padding", [0, 3])
+def test_live_images_read_as_a_bags_do(dtype, padding, monkeypatch):
+    pixels = np.arange(20 * 32).reshape(20, 32).astype(dtype)
+    message = images.to_image(Header(), np.pad(pixels, ((0, 0), (0, padding))))
+    message.width = 32
+    if not padding:  # cv_bridge's to read
+        monkeypatch.delattr(images, "message_to_image")
+    decoded = images.to_array(message)
+    assert decoded.dtype == pixels.dtype
+    np.testing.assert_array_equal(decoded, pixels)

@@ -5,15 +5,14 @@ import signal
 import cv2
 import numpy as np
 import pytest
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState, GetState
 from samples import ROOT
 from sensor_msgs.msg import CompressedImage, Image
 from vehicle import BEST_EFFORT, figures, labels, scores
 from vision_msgs.msg import Detection2DArray, LabelInfo, VisionInfo
 
+from yolo_cr_ros.messages.live.images import to_array
 from yolo_cr_ros.messages.vision_definitions import detection_xyxy
-from yolo_cr_ros.ros.messages import LATCHED, to_array
+from yolo_cr_ros.ros.subscription import LATCHED
 from yolo_cr_ros.thermal.rendering import to_grey
 
 
@@ -89,24 +88,19 @@ def test_cameras_share_the_model_and_none_starves(vehicle, frames):
 
 
 def test_lifecycle(vehicle, frames):
-    def change(transition):
-        assert vehicle.call(
-            ChangeState, "change_state", transition=Transition(id=transition)
-        ).success
-        return vehicle.call(GetState, "get_state").current_state.label
-
+    change = vehicle.change_state
     vehicle.start("autostart:=false")
     vehicle.wait(lambda: vehicle.says("unconfigured", "model"))
     camera = vehicle.camera(frames)
     for _ in range(2):
-        assert change(Transition.TRANSITION_CONFIGURE) == "inactive"
-        assert change(Transition.TRANSITION_ACTIVATE) == "active"
+        assert change("configure") == "inactive"
+        assert change("activate") == "active"
         assert labels(camera.connect().ask())
-        assert change(Transition.TRANSITION_DEACTIVATE) == "inactive"
+        assert change("deactivate") == "inactive"
         vehicle.detections.clear()
         vehicle.wait(lambda: vehicle.says("inactive"), camera.send)
         assert not vehicle.detections
-        assert change(Transition.TRANSITION_CLEANUP) == "unconfigured"
+        assert change("cleanup") == "unconfigured"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

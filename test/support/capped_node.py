@@ -4,10 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from yolo_cr_ros.cli import checkup
+from yolo_cr_ros.ros.dds import buffers
 from yolo_cr_ros.ros.main import main
 
 with tempfile.TemporaryDirectory() as folder:
-    checkup.RECEIVE_BUFFER_LIMIT_FILE = Path(folder, "rmem_max")
-    checkup.RECEIVE_BUFFER_LIMIT_FILE.write_text("212992")
+    buffers.LIMIT_FILE = Path(folder, "rmem_max")
+    buffers.LIMIT_FILE.write_text("212992")
     sys.exit(main())

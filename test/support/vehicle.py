@@ -6,9 +6,12 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import GetParameters, SetParameters
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import GetParameters, SetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -17,22 +20,25 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from yolo_cr_ros.messages.live.images import to_image
 from yolo_cr_ros.messages.vision_definitions import stamp_ns
-from yolo_cr_ros.ros.messages import to_image
 
 NODE = (sys.executable, "-m", "yolo_cr_ros.ros.main")
+FAULTY_NODE = (sys.executable, str(Path(__file__).with_name("faulty_node.py")))
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 PATIENCE = 60
 _numbers = itertools.count()
 
 
 class Vehicle:
-    def __init__(self, folder):
-        self.namespace = f"/test_{os.getpid()}_{next(_numbers)}"
+    def __init__(self, folder, namespace=None):
+        self.namespace = namespace or f"/test_{os.getpid()}_{next(_numbers)}"
         self.node = Node("vehicle", namespace=self.namespace)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
-        self._log_file, self._processes = folder / "output.txt", []
+        self._log_file = folder / "output.txt"
+        self._processes = []
+        self._clients = {}
         self._log_file.touch()
         self._stamps = itertools.count(10**9, 33_000_000)
         self.diagnostics = self.listen(DiagnosticArray, "/diagnostics")
@@ -53,14 +59,15 @@ class Vehicle:
         return self._log_file.read_text()
 
     def close(self):
-        for process in self._processes:
+        """Each process whose end the test did not see for itself must stop cleanly on Ctrl-C."""
+        unseen = [process for process in self._processes if process.returncode is None]
+        for process in unseen:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGINT)
-            try:
-                process.wait(20)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
+        statuses = [_exit_status(process) for process in unseen]
+        self._executor.shutdown()
         self.node.destroy_node()
+        assert statuses == [0] * len(unseen), f"exit statuses {statuses}\n{self.log}"
 
     def listen(self, msgtype, topic, qos=200):
         received = []
@@ -100,8 +107,10 @@ class Vehicle:
         return status if status and text in status.message else None
 
     def call(self, service_type, name, **request):
-        client = self.node.create_client(service_type, f"detector/{name}")
-        assert client.wait_for_service(PATIENCE)
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service_type, f"detector/{name}")
+        client = self._clients[name]
+        self.wait(client.service_is_ready)
         future = client.call_async(service_type.Request(**request))
         self.wait(future.done)
         return future.result()
@@ -110,13 +119,26 @@ class Vehicle:
         parameter = Parameter(name, value=value).to_parameter_msg()
         return self.call(SetParameters, "set_parameters", parameters=[parameter]).results[0]
 
+    def set_together(self, **values):
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        service = (SetParametersAtomically, "set_parameters_atomically")
+        return self.call(*service, parameters=parameters).result
+
+    def change_state(self, transition):
+        assert self.call(
+            ChangeState, "change_state", transition=Transition(label=transition)
+        ).success
+        return self.call(GetState, "get_state").current_state.label
+
     def get(self, name):
         return self.call(GetParameters, "get_parameters", names=[name]).values[0]
 
 
 class Camera:
     def __init__(self, vehicle, publisher, frames):
-        self._vehicle, self.publisher, self._frames = vehicle, publisher, itertools.cycle(frames)
+        self.publisher = publisher
+        self._vehicle = vehicle
+        self._frames = itertools.cycle(frames)
 
     def send(self, stamp=None):
         message = self._vehicle.message(next(self._frames), stamp)
@@ -144,6 +166,15 @@ class Camera:
         return self._vehicle.wait(
             lambda: [each for each in answers if stamp_ns(each.header) == stamp]
         )[0]
+
+
+def _exit_status(process):
+    try:
+        return process.wait(20)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        return "did not stop"
 
 
 def labels(answer):

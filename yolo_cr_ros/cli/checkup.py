@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.ros.dds.buffers import buffer_shortfall
 
-RECEIVE_BUFFER_BYTES = 4 * 1024 * 1024
-RECEIVE_BUFFER_LIMIT_FILE = Path("/proc/sys/net/core/rmem_max")
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 
 _RUNTIME_PROBE = """
@@ -89,19 +88,10 @@ def check_shebangs(ament_prefixes: str) -> Iterator[Finding]:
                 yield Finding(Level.OK, f"the shebang of {script}")
 
 
-def receive_buffer_limit() -> int:
-    capped = RECEIVE_BUFFER_LIMIT_FILE.exists()
-    return int(RECEIVE_BUFFER_LIMIT_FILE.read_text()) if capped else RECEIVE_BUFFER_BYTES
-
-
 def check_socket_buffers() -> Finding:
-    if (limit := receive_buffer_limit()) >= RECEIVE_BUFFER_BYTES:
-        return Finding(Level.OK, "socket buffers")
-    return Finding(
-        Level.NOTE,
-        f"net.core.rmem_max is {limit}, so large best-effort frames may be lost",
-        f"sudo sysctl -w net.core.rmem_max={RECEIVE_BUFFER_BYTES}, and keep it in /etc/sysctl.d/",
-    )
+    if shortfall := buffer_shortfall():
+        return Finding(Level.NOTE, shortfall.problem, shortfall.fix)
+    return Finding(Level.OK, "socket buffers")
 
 
 def check_runtimes(jetson_release: Path = _JETSON_RELEASE) -> Iterator[Finding]:

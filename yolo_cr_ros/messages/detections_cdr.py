@@ -5,6 +5,7 @@ Filling and converting rclpy's message objects takes several times as long.
 
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 from yolo_cr_ros.detections import Detections
 
@@ -18,6 +19,11 @@ _UNSET_POSE = struct.pack("<43d", 0, 0, 0, 0, 0, 0, 1, *[0] * 36)  # with its co
 
 def boxes_of(found: Detections) -> list[Box]:
     return [(xyxy, [(label, score)], track) for xyxy, score, label, track in found.rows()]
+
+
+def to_detections(header: Any, found: Detections) -> bytes:
+    """A frame's detections under its std_msgs/Header."""
+    return detections_cdr(header.stamp.sec, header.stamp.nanosec, header.frame_id, boxes_of(found))
 
 
 def detections_cdr(sec: int, nanosec: int, frame_id: str, boxes: Sequence[Box]) -> bytes:

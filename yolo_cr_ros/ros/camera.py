@@ -1,164 +1,195 @@
-"""One camera's subscriptions, and a frame's way from its message to the published results."""
+"""One camera in the node: its frames' way from the subscription to the publishers."""
 
-import logging
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.node import Node
-from rclpy.utilities import get_rmw_implementation_identifier
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from rclpy.lifecycle import LifecycleNode
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from yolo_cr_ros.cli.checkup import check_socket_buffers
 from yolo_cr_ros.errors import InputError, one_line
-from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
+from yolo_cr_ros.messages.live.images import to_array
+from yolo_cr_ros.messages.vision_definitions import stamp_ns
+from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stopwatch import Stopwatch
-from yolo_cr_ros.pipeline.stream import Stream
-from yolo_cr_ros.ros.diagnostics import Report
-from yolo_cr_ros.ros.messages import to_array
+from yolo_cr_ros.pipeline.stream import Prepared, Stream
+from yolo_cr_ros.ros.calibration import CalibrationFeed
+from yolo_cr_ros.ros.dds.loss import LossAdvice
+from yolo_cr_ros.ros.diagnostics import Report, Verdict
 from yolo_cr_ros.ros.model import SharedModel
 from yolo_cr_ros.ros.monitor import Monitor
-from yolo_cr_ros.ros.outputs import Outputs
-from yolo_cr_ros.ros.subscription import MatchedSubscription, Offer
+from yolo_cr_ros.ros.provenance import ProvenanceWatch
+from yolo_cr_ros.ros.publishers import Publishers
+from yolo_cr_ros.ros.subscription import MatchedSubscription, TopicSpec
+from yolo_cr_ros.ros.supervisor import Supervisor
 from yolo_cr_ros.ros.throttle import Throttle
-from yolo_cr_ros.ros.worker import Worker
-from yolo_cr_ros.settings import MountSettings
-from yolo_cr_ros.thermal.optics import Optics
-from yolo_cr_ros.tracking.ground import Lens
-
-log = logging.getLogger(__name__)
+from yolo_cr_ros.ros.worker import Job
 
 _SECONDS_BETWEEN_WARNINGS = 2.0
-_FITS_A_STOCK_SOCKET_BYTES = 400_000
 
 
 class Camera:
+    """Every frame is decoded and checked on the executor's thread, so no fault waits for the
+    network. A worker's thread searches the newest one, and publishes the result.
+
+    Args:
+        on_alarm: Called on the executor's thread when a frame shows a new fault.
+    """
+
     def __init__(
-        self, node: Node, name: str, model: SharedModel, optics: Optics, mount: MountSettings
+        self,
+        node: LifecycleNode,
+        name: str,
+        setup: CameraSetup,
+        model: SharedModel,
+        supervisor: Supervisor,
+        on_alarm: Callable[[], None],
     ) -> None:
-        self.stream = Stream(CameraSetup(optics, mount))
-        self._node, self._name, self._model = node, name, model
+        self.stream = Stream(setup)
+        self._node = node
+        self._name = name
+        self._model = model
+        self._supervisor = supervisor
+        self._on_alarm = on_alarm
         self._prefix = f"{name}/" if name else ""
-        self._image_topic: str = node.resolve_topic_name(f"{self._prefix}image")
-        self._outputs, self._monitor = Outputs(node, self._prefix), Monitor()
-        self._images: MatchedSubscription | None = None
-        self._infos: MatchedSubscription | None = None
-        self._lens_problem, self._frame_bytes = "", 0
-        self._buffers = check_socket_buffers()
-        self._warnings = Throttle(_SECONDS_BETWEEN_WARNINGS)
-
-    def listen(self, worker: Worker, on_waking: Callable[[], None]) -> None:
-        def receive(message: Any) -> None:
-            stopwatch, was_idle = Stopwatch(), self.idle
-            self._monitor.arrived()
-            self._frame_bytes = len(message.data)
-            if was_idle:
-                on_waking()
-            self._monitor.dropped += worker.submit(self, lambda: self._process(message, stopwatch))
-
+        self._topic: str = node.resolve_topic_name(f"{self._prefix}image")
+        self._publishers = Publishers(node, self._prefix)
+        self._loss_advice = LossAdvice(self._topic)
+        self._log_throttle = Throttle(_SECONDS_BETWEEN_WARNINGS)
         self._monitor = Monitor()
-        offers = [Offer(self._image_topic, CompressedImage)]
-        if not self._image_topic.endswith("compressed"):
-            compressed = self._node.resolve_topic_name(f"{self._image_topic}/compressed")
-            offers = [Offer(self._image_topic, Image), Offer(compressed, CompressedImage)]
-        self._images = MatchedSubscription(self._node, offers, receive, on_lost=self._monitor.lost)
+        self._provenance = ProvenanceWatch()
+        self._frame_bytes = 0
+        self._images: MatchedSubscription | None = None
+        self._calibration: CalibrationFeed | None = None
+
+    def listen(self) -> None:
+        self._monitor = Monitor()
+        self._provenance = ProvenanceWatch()
+        self._calibration = CalibrationFeed(self._node, self._prefix, self._topic, self.stream)
+        self._images = MatchedSubscription(
+            self._node, self._image_choices(), self._receive, on_lost=self._monitor.lost
+        )
 
     def stop_listening(self) -> None:
-        for subscription in filter(None, (self._images, self._infos)):
-            subscription.close()
-        self._images = self._infos = None
+        if self._images:
+            self._images.close()
+        if self._calibration:
+            self._calibration.close()
+        self._images = None
+        self._calibration = None
 
     def close(self) -> None:
-        self._outputs.close()
-
-    @property
-    def idle(self) -> bool:
-        return self._monitor.idle
+        self._publishers.close()
 
     def follow_publishers(self) -> None:
-        if self._images and self.stream.setup.mount.camera_height and not self._infos:
-            # Drivers publish camera_info beside their image.
-            topics = (f"{self._prefix}camera_info", camera_info_beside(self._image_topic))
-            offers = [Offer(self._node.resolve_topic_name(topic), CameraInfo) for topic in topics]
-            self._infos = MatchedSubscription(
-                self._node, offers, self._calibrate, take_latched=True
-            )
-        for subscription in filter(None, (self._images, self._infos)):
-            subscription.match()
+        if self._images and self._calibration:
+            self._calibration.follow_publishers()
+            self._images.match()
+            self._provenance.see_publishers(self._images.publishers, self._monitor.flowing)
 
     def report(self) -> Report:
-        verdict = (DiagnosticStatus.WARN, "inactive: activate the node to detect")
-        if images := self._images:
-            verdict = self._monitor.verdict(lambda: self._loss() or images.explain_silence())
-            if verdict[0] == DiagnosticStatus.OK and (
-                shortcoming := self._loss() or self._missing_lens()
-            ):
-                verdict = (DiagnosticStatus.WARN, shortcoming)
-        return Report(
-            self._name or "camera",
-            self._image_topic,
-            verdict,
-            lambda: self._monitor.figures() | self._model.figures(),
-        )
+        return Report(self._name or "camera", self._topic, self._verdict(), self._figures)
 
-    def _loss(self) -> str | None:
-        advice = f"{self._buffers.text}; to fix it: {self._buffers.fix}"
-        if self._monitor.losing_frames:
-            lost = f"DDS loses frames of {self._image_topic} on the way"
-            return f"{lost}; {advice}" if self._buffers.fix else lost
-        best_effort = self._images and not self._images.reliable
-        at_risk = (
-            self._buffers.fix and best_effort and self._frame_bytes > _FITS_A_STOCK_SOCKET_BYTES
-        )
-        # Cyclone DDS does not report what the network loses.
-        return advice if at_risk and "cyclone" in get_rmw_implementation_identifier() else None
+    def _image_choices(self) -> list[TopicSpec]:
+        if self._topic.endswith("compressed"):
+            return [TopicSpec(self._topic, CompressedImage)]
+        compressed = self._node.resolve_topic_name(f"{self._topic}/compressed")
+        return [TopicSpec(self._topic, Image), TopicSpec(compressed, CompressedImage)]
 
-    def _missing_lens(self) -> str | None:
-        if self.stream.setup.mount.camera_height and self._infos and not self.stream.setup.lens:
-            return f"no 3D output: {self._lens_problem or self._infos.explain_silence()}"
-        return None
-
-    def _process(self, message: Any, stopwatch: Stopwatch) -> None:
-        """Runs on the worker's thread."""
-        stopwatch.lap("queue")
+    def _receive(self, message: Image | CompressedImage) -> None:
         try:
-            self._answer(message, stopwatch)
-        except InputError as error:
-            self._skip(message.header, f"bad frame: {error}")
-        except Exception as error:  # a runtime's fault must not end the worker
-            self._skip(message.header, f"the detector failed: {one_line(error)}")
-
-    def _answer(self, message: Any, stopwatch: Stopwatch) -> None:
-        header, stamp = message.header, stamp_ns(message.header)
-        frame = to_array(message)
-        stopwatch.lap("decode")
-        seen = self.stream.observe(
-            self._model.detector, frame, stamp, time.monotonic_ns(), stopwatch
-        )
-        if seen.fault:
-            self._skip(header, seen.fault)
+            frame = self._prepare(message)
+        except Exception as error:  # no frame may end the node
+            reason = _reason(error)
+            alarming = self._monitor.arrived(Verdict(DiagnosticStatus.ERROR, reason))
+            self._skip(message.header, reason)
         else:
-            self._outputs.detections(header, seen.detections)
-            stopwatch.lap("publish")
-            age = (self._node.get_clock().now().nanoseconds - stamp) / 1e9 if stamp else None
-            self._monitor.answered(stopwatch, age)
-            self._outputs.positions(header, seen)
-        self._outputs.overlays(header, seen)
+            alarming = self._monitor.arrived(_amiss(frame))
+            job = Job(frame, partial(self._deliver, message.header, frame))
+            if self._supervisor.submit(self, job):
+                self._monitor.dropped()
+        if alarming:
+            self._on_alarm()
+
+    def _prepare(self, message: Image | CompressedImage) -> Prepared:
+        stopwatch = Stopwatch()
+        received_ns = time.monotonic_ns()
+        header = message.header
+        self._frame_bytes = len(message.data)
+        pixels = to_array(message)
+        self._provenance.arrived(header.frame_id, pixels.shape, self._age(header))
+        stopwatch.lap("decode")
+        detector = self._model.detector
+        return self.stream.prepare(detector, pixels, stamp_ns(header), received_ns, stopwatch)
+
+    def _deliver(self, header: Header, frame: Prepared, result: Observation | Exception) -> None:
+        """Runs on a worker's thread."""
+        if isinstance(result, Exception):
+            self._skip(header, _reason(result))
+            return
+        try:
+            if result.fault:
+                self._skip(header, result.fault)
+            else:
+                self._publishers.publish_results(header, result)
+                frame.stopwatch.lap("publish")
+                age = self._age(header)
+                self._monitor.answered(frame.stopwatch, age, result.warning, frame.fault)
+            self._publishers.publish_views(header, result)
+        except Exception as error:  # it must not end the worker
+            self._withheld(f"publishing failed: {one_line(error)}")
 
     def _skip(self, header: Header, reason: str) -> None:
-        self._monitor.skipped(reason)
-        self._outputs.skipped(header)
-        if self._warnings.allows(reason):
-            log.warning("skipping a frame from %s: %s", self._image_topic, reason)
+        self._withheld(reason)
+        if self._node.context.ok():  # an embedding program may have shut ROS down meanwhile
+            self._publishers.publish_skipped(header)
 
-    def _calibrate(self, info: CameraInfo) -> None:
-        region = info.roi if info.roi.width and info.roi.height else info
-        corner = (info.roi.x_offset, info.roi.y_offset)
-        try:
-            lens = Lens(region.width, region.height, info.k, info.distortion_model, info.d, corner)
-        except InputError as error:
-            lens, self._lens_problem = None, str(error)
-        self.stream.reconfigure(lens=lens)
+    def _withheld(self, reason: str) -> None:
+        self._monitor.skipped(reason)
+        if self._log_throttle.allows(reason):
+            self._node.get_logger().warning(f"skipping a frame from {self._topic}: {reason}")
+
+    def _age(self, header: Header) -> float | None:
+        """Unknown without a stamp, and in simulated time before the first /clock."""
+        stamp = stamp_ns(header)
+        now = self._node.get_clock().now().nanoseconds
+        return (now - stamp) / 1e9 if stamp and now else None
+
+    def _verdict(self) -> Verdict:
+        images = self._images
+        if images is None or self._calibration is None:
+            return Verdict(DiagnosticStatus.WARN, "inactive: activate the node to detect")
+        monitor = self._monitor
+        loss = self._loss_advice.warning(monitor.losing_frames, images.reliable, self._frame_bytes)
+        if error := monitor.error(lambda: loss or images.explain_silence()):
+            return Verdict(DiagnosticStatus.ERROR, error)
+        warnings = (
+            monitor.warning() or monitor.recent_fault(),
+            self._provenance.warning(),
+            loss,
+            self._calibration.warning(),
+        )
+        if any(warnings):
+            return Verdict(DiagnosticStatus.WARN, "; ".join(filter(None, warnings)))
+        return Verdict(DiagnosticStatus.OK, "detecting")
+
+    def _figures(self) -> dict[str, str]:
+        return self._monitor.figures() | self._model.figures()
+
+
+def _amiss(frame: Prepared) -> Verdict | None:
+    """A fault in a frame that is still to be searched is only a suspicion."""
+    if frame.fault and frame.canvas is None:
+        return Verdict(DiagnosticStatus.ERROR, frame.fault)
+    if doubt := frame.fault or frame.warning:
+        return Verdict(DiagnosticStatus.WARN, doubt)
+    return None
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return f"bad frame: {error}"
+    return f"the detector failed: {one_line(error)}"

@@ -14,32 +14,34 @@ from rclpy.qos import (
 
 from yolo_cr_ros.ros.events import SubscriptionEventCallbacks
 
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
-class Offer(NamedTuple):
-    topic: str
-    msgtype: Any
+
+class TopicSpec(NamedTuple):
+    """A topic, and how to subscribe to it."""
+
+    name: str
+    message_type: Any
     reliable: bool = False
     latched: bool = False
 
     @property
     def type_name(self) -> str:
-        return f"{self.msgtype.__module__.partition('.')[0]}/msg/{self.msgtype.__name__}"
+        package = self.message_type.__module__.partition(".")[0]
+        return f"{package}/msg/{self.message_type.__name__}"
 
     @property
     def qos(self) -> QoSProfile:
-        return QoSProfile(
-            depth=1,
-            reliability=ReliabilityPolicy.RELIABLE
-            if self.reliable
-            else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL
-            if self.latched
-            else DurabilityPolicy.VOLATILE,
-        )
+        qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+        if self.reliable:
+            qos.reliability = ReliabilityPolicy.RELIABLE
+        if self.latched:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        return qos
 
 
 class MatchedSubscription:
-    """Follows the first of `offers` that is published.
+    """Follows the first of `choices` that is published. Call `match` from time to time.
 
     Best effort hears every publisher, so it is the start. Reliable loses no fragment of a large
     frame, so it takes over when all publishers offer it. `take_latched` does so for durability.
@@ -48,15 +50,20 @@ class MatchedSubscription:
     def __init__(
         self,
         node: Node,
-        offers: Sequence[Offer],
+        choices: Sequence[TopicSpec],
         callback: Callable[[Any], None],
         take_latched: bool = False,
         on_lost: Callable[[int], None] = lambda _: None,
     ) -> None:
-        self._node, self._offers, self._callback = node, offers, callback
-        self._take_latched, self._on_lost = take_latched, on_lost
-        self._subscriptions: dict[Offer, Any] = {}
-        self._wanted, self._handed_over = offers[0], None
+        self.publishers: list[Any] = []  # rclpy's TopicEndpointInfo, as of the latest `match`
+        self._node = node
+        self._choices = choices
+        self._callback = callback
+        self._take_latched = take_latched
+        self._on_lost = on_lost
+        self._subscriptions: dict[TopicSpec, Any] = {}
+        self._wanted = choices[0]
+        self._handed_over = None
         self.match()
 
     @property
@@ -64,11 +71,12 @@ class MatchedSubscription:
         return self._wanted.reliable
 
     def match(self) -> None:
-        self._wanted = wanted = self._best_offer()
+        wanted, self.publishers = self._best_choice()
+        self._wanted = wanted
         if wanted not in self._subscriptions:
             self._subscriptions[wanted] = self._node.create_subscription(
-                wanted.msgtype,
-                wanted.topic,
+                wanted.message_type,
+                wanted.name,
                 lambda message: self._receive(wanted, message),
                 wanted.qos,
                 event_callbacks=SubscriptionEventCallbacks(
@@ -77,52 +85,57 @@ class MatchedSubscription:
                 ),
             )
 
-    def close(self, keep: Offer | None = None) -> None:
-        for offer in self._subscriptions.keys() - {keep}:
-            self._node.destroy_subscription(self._subscriptions.pop(offer))
+    def close(self, keep: TopicSpec | None = None) -> None:
+        for spec in self._subscriptions.keys() - {keep}:
+            self._node.destroy_subscription(self._subscriptions.pop(spec))
 
     def explain_silence(self) -> str:
-        topic, wanted_type = self._wanted.topic, self._wanted.type_name
+        topic = self._wanted.name
         publishers = self._node.get_publishers_info_by_topic(topic)
         if not publishers:
-            kinds = {offer.type_name for offer in self._offers}
-            others = [
-                name
-                for name, types in self._node.get_topic_names_and_types()
-                if kinds & set(types) and self._published_by_others(name)
-            ]
-            return f"no publisher on {topic}; topics of its type: {', '.join(others) or 'none'}"
-        types = {publisher.topic_type for publisher in publishers}
-        if wanted_type not in types:
-            return f"wrong type on {topic}: {', '.join(sorted(types))}, not {wanted_type}"
+            others = ", ".join(self._topics_of_our_types()) or "none"
+            return f"no publisher on {topic}; topics of its type: {others}"
+        types = sorted({publisher.topic_type for publisher in publishers})
+        if self._wanted.type_name not in types:
+            return f"wrong type on {topic}: {', '.join(types)}, not {self._wanted.type_name}"
         for publisher in publishers:
             verdict, reason = qos_check_compatible(publisher.qos_profile, self._wanted.qos)
             if verdict == QoSCompatibility.ERROR:
                 return f"incompatible QoS on {topic}: {reason}"
         return f"{topic} has a publisher, but nothing arrives from it"
 
-    def _best_offer(self) -> Offer:
-        for offer in self._offers:
-            publishers = self._node.get_publishers_info_by_topic(offer.topic)
-            offered = [
-                each.qos_profile for each in publishers if each.topic_type == offer.type_name
-            ]
-            if offered:
-                reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offered)
-                latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offered)
-                return offer._replace(reliable=reliable, latched=latched and self._take_latched)
-        return self._offers[0]
+    def _best_choice(self) -> tuple[TopicSpec, list[Any]]:
+        for spec in self._choices:
+            on_topic = self._node.get_publishers_info_by_topic(spec.name)
+            publishers = [each for each in on_topic if each.topic_type == spec.type_name]
+            if not publishers:
+                continue
+            offered = [each.qos_profile for each in publishers]
+            reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offered)
+            latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offered)
+            matched = spec._replace(reliable=reliable, latched=latched and self._take_latched)
+            return matched, publishers
+        return self._choices[0], []
 
-    def _receive(self, offer: Offer, message: Any) -> None:
+    def _receive(self, spec: TopicSpec, message: Any) -> None:
         """The old subscription stays until the new one delivers, so a change loses no message."""
-        if offer != self._wanted:
+        if spec != self._wanted:
             self._handed_over = message
         elif len(self._subscriptions) > 1:
-            self.close(keep=offer)
-            already_delivered, self._handed_over = message == self._handed_over, None
+            self.close(keep=spec)
+            already_delivered = message == self._handed_over
+            self._handed_over = None
             if already_delivered:
                 return
         self._callback(message)
+
+    def _topics_of_our_types(self) -> list[str]:
+        ours = {spec.type_name for spec in self._choices}
+        return [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if ours & set(types) and self._published_by_others(name)
+        ]
 
     def _published_by_others(self, topic: str) -> bool:
         me = (self._node.get_name(), self._node.get_namespace())

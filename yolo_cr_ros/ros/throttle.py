@@ -1,5 +1,6 @@
 """Keeps a fault that recurs with every frame from flooding the log."""
 
+import re
 import time
 
 
@@ -12,7 +13,14 @@ class Throttle:
 
     def allows(self, text: str) -> bool:
         now = time.monotonic()
-        self._said = {each: at for each, at in self._said.items() if now - at < self._seconds}
-        fresh = text not in self._said
-        self._said.setdefault(text, now)
+        # A copy, as the executor and a worker may both be here.
+        said = {each: at for each, at in self._said.copy().items() if now - at < self._seconds}
+        fresh = gist(text) not in said
+        said.setdefault(gist(text), now)
+        self._said = said
         return fresh
+
+
+def gist(text: str) -> str:
+    """The text without its measurements, which differ from frame to frame."""
+    return re.sub(r"\b\d[\d.]*", "", text)

@@ -1,47 +1,151 @@
-"""Runs inference off the executor's thread, so that health is watched even if a backend hangs."""
+"""Runs the network off the executor's thread, so that health is watched whatever it does."""
 
 import threading
+import time
 from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
-_LONGEST_PAUSE_SECONDS = 0.012  # under a 60 Hz camera's interval, so that no frame goes uncounted
+from yolo_cr_ros.pipeline.observation import Observation
+from yolo_cr_ros.pipeline.selection import Candidates
+from yolo_cr_ros.pipeline.stream import Prepared, infer
+
+
+class Job(NamedTuple):
+    frame: Prepared
+    deliver: Callable[[Observation | Exception], None]  # called on a worker's thread
+
+
+class Call(NamedTuple):
+    """One run of the network."""
+
+    frame: Prepared  # the first of its batch
+    began: float  # by time.monotonic
 
 
 class Worker:
-    """Keeps only each camera's newest job, and serves the cameras in turn."""
+    """Keeps only each camera's newest frame, and serves the cameras in turn.
+
+    With several cameras there are two threads, so that one camera's work overlaps with another's
+    network. A camera's frames are never in both at once, and so finish in their order.
+    """
 
     def __init__(self, cameras: int) -> None:
-        # With several cameras, a pause would leave the others' frames waiting unseen.
-        self._pause = _LONGEST_PAUSE_SECONDS if cameras == 1 else 0
-        self._jobs: dict[Hashable, Callable[[], None]] = {}
-        self._changed, self._busy, self._stopping = threading.Condition(), False, False
-        self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
-        self._thread.start()
+        self.latest_seconds = 0.0  # what the latest call of the network took
+        self.canvas_shapes: set[tuple[int, ...]] = set()  # all that the network has got through
+        self._changed = threading.Condition()
+        self._waiting: dict[Hashable, Job] = {}
+        self._in_hand: set[Hashable] = set()
+        self._calls: dict[threading.Thread, Call] = {}
+        self._delivering = threading.Lock()
+        self._discards = 0
+        self._stopped = False
+        # Daemons, so that a backend that hangs cannot keep the process from exiting.
+        self._threads = [
+            threading.Thread(target=self._work, name="inference", daemon=True)
+            for _ in range(min(cameras, 2))
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    def submit(self, camera: Hashable, job: Callable[[], None]) -> bool:
+    @property
+    def call(self) -> Call | None:
+        """The call of the network that has been under way longest, if any is."""
+        with self._changed:
+            return next(iter(self._calls.values()), None)
+
+    def submit(self, camera: Hashable, job: Job) -> bool:
         """True if this replaced a job. It keeps that job's place, so no camera starves."""
         with self._changed:
-            replaced, self._jobs[camera] = camera in self._jobs, job
-            if not self._busy:
-                self._busy = True
-                self._changed.notify()
-                # Going back to the executor now would hold the GIL, and a core, against the job.
-                self._changed.wait(self._pause)
+            replaced = camera in self._waiting
+            self._waiting[camera] = job
+            self._changed.notify()
         return replaced
+
+    def discard(self) -> None:
+        """Deliver none of the frames submitted so far. This never waits for the network."""
+        with self._changed:
+            self._waiting.clear()
+            self._discards += 1
+        with self._delivering:  # a frame that is being published gets out first
+            pass
 
     def stop(self) -> None:
         with self._changed:
-            self._stopping = True
-            self._changed.notify()
-        self._thread.join(timeout=5)
+            self._stopped = True
+            self._changed.notify_all()
+        self.discard()
+
+    def join(self, seconds: float) -> None:
+        """After `stop`, wait that long at most for the network to end its call."""
+        deadline = time.monotonic() + seconds
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def _work(self) -> None:
-        while True:
-            with self._changed:
-                while not self._jobs and not self._stopping:
-                    self._busy = False
-                    self._changed.notify()
-                    self._changed.wait()
-                if self._stopping:
-                    return
-                job = self._jobs.pop(next(iter(self._jobs)))
-            job()
+        while not self._stopped:
+            self._serve_next()
+
+    def _serve_next(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._stopped or self._next_batch())
+            if self._stopped:
+                return
+            cameras = self._next_batch()
+            jobs = [self._waiting.pop(camera) for camera in cameras]
+            self._in_hand.update(cameras)
+            self._calls[threading.current_thread()] = Call(jobs[0].frame, time.monotonic())
+            discards = self._discards
+
+        results = _infer([job.frame for job in jobs])
+        self._end_call(jobs)
+        for job, result in zip(jobs, results, strict=True):
+            if discards != self._discards:
+                break
+            outcome = _finish(job.frame, result)
+            with self._delivering:
+                if discards == self._discards:
+                    job.deliver(outcome)
+        with self._changed:
+            self._in_hand.difference_update(cameras)
+            if len(self._waiting) > 1:  # this thread takes one of them itself
+                self._changed.notify()
+
+    def _next_batch(self) -> list[Hashable]:
+        """The camera that has waited longest, and those that its backend can take along with it."""
+        free = [camera for camera in self._waiting if camera not in self._in_hand]
+        if not free:
+            return []
+        detector = self._waiting[free[0]].frame.detector
+        batch_size = detector.backend.batch_size
+        if batch_size > 1 and self._calls:
+            return []  # a GPU runs one batch at a time, and the next grows meanwhile
+        alike = [camera for camera in free if self._waiting[camera].frame.detector is detector]
+        return alike[:batch_size]
+
+    def _end_call(self, jobs: list[Job]) -> None:
+        with self._changed:
+            call = self._calls.pop(threading.current_thread())
+            canvases = [job.frame.canvas for job in jobs if job.frame.canvas is not None]
+            if canvases:
+                self.latest_seconds = time.monotonic() - call.began
+                self.canvas_shapes.update(canvas.pixels.shape for canvas in canvases)
+            if self._waiting:
+                self._changed.notify()
+
+
+def _infer(frames: list[Prepared]) -> list[Candidates | Exception | None]:
+    for frame in frames:
+        frame.stopwatch.lap("queue")
+    try:
+        return list(infer(frames))
+    except Exception as error:  # each runtime has exceptions of its own
+        return [error] * len(frames)
+
+
+def _finish(frame: Prepared, result: Candidates | Exception | None) -> Observation | Exception:
+    if isinstance(result, Exception):
+        return result
+    try:
+        return frame.stream.finish(frame, result)
+    except Exception as error:  # one frame's failure must not end the thread
+        return error

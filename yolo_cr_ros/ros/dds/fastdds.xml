@@ -2,7 +2,7 @@
 <!--
   A camera on Fast DDS's defaults has a shared-memory segment smaller than one 16-bit frame, and
   overwrites each frame before it is read. Announcing only UDP makes it send over loopback
-  instead, into a buffer that holds several frames. dds.py fills in the braces.
+  instead, into a buffer that holds several frames. profile.py fills in the braces.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

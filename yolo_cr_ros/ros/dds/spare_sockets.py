@@ -14,18 +14,33 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
+from yolo_cr_ros.ros.dds.buffers import buffer_shortfall
+
 # The first and last fragment of each spare. Fast DDS expects at most four ports in all.
 SHARES = ((6, 11), (12, 17), (18, 255))
 
 _UDP_AND_RTPS_HEADER_BYTES = 8 + 20
-_DATA_FRAG, _LENGTH_AT, _FRAGMENT_NUMBER_AT = 0x16, 2, 24  # RTPS 2.3, section 9.4.5
+# A submessage's id, and the offsets of two fields in it: RTPS 2.3, section 9.4.5.
+_DATA_FRAG = 0x16
+_LENGTH_AT = 2
+_FRAGMENT_NUMBER_AT = 24
 _SO_ATTACH_FILTER = 26
 # Classic BPF, from linux/filter.h. A is the accumulator and X the index.
-_SET_X, _LOAD_BYTE_PAST_X, _ADD, _ADD_X, _A_TO_X = 0x01, 0x50, 0x04, 0x0C, 0x07
-_IF_EQUAL, _IF_ABOVE, _IF_AT_LEAST, _KEEP_BYTES = 0x15, 0x25, 0x35, 0x06
+_SET_X = 0x01
+_LOAD_BYTE_PAST_X = 0x50
+_ADD = 0x04
+_ADD_X = 0x0C
+_A_TO_X = 0x07
+_IF_EQUAL = 0x15
+_IF_ABOVE = 0x25
+_IF_AT_LEAST = 0x35
+_KEEP_BYTES = 0x06
 
 
-def free_ports() -> list[int]:
+def spare_ports() -> list[int]:
+    """Free ports for the spares; none where one socket is large enough."""
+    if not buffer_shortfall():
+        return []
     with ExitStack() as stack:
         probes = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in SHARES]
         for probe in probes:
@@ -35,8 +50,10 @@ def free_ports() -> list[int]:
 
 def share_fragments(ports: Sequence[int]) -> None:
     """Filter this process's sockets on `ports`. Fast DDS opens them with the first node."""
-    shares = dict(zip(ports, SHARES, strict=False))
-    for descriptor in Path("/proc/self/fd").iterdir() if ports else ():
+    if not ports:
+        return
+    shares = dict(zip(ports, SHARES, strict=True))
+    for descriptor in Path("/proc/self/fd").iterdir():
         # Most descriptors are no sockets. A spare without its filter only hears repeats.
         with (
             suppress(OSError),

@@ -59,7 +59,7 @@ def _demonstrate(arguments: argparse.Namespace, stop: threading.Event) -> None:
     ]
     with subprocess.Popen(command) as detector:
         try:
-            node = Node("demo", namespace=namespace)
+            node = Node("demo_player", namespace=namespace)
             _play(
                 source,
                 node,
@@ -76,7 +76,8 @@ def _play(source: Source, node: Node, player: Player, folder: Path) -> None:
     overlays: list[CompressedImage] = []
     node.create_subscription(CompressedImage, "overlay/compressed", overlays.append, 10)
     totals: Counter[str] = Counter()
-    latencies, number = [], 0
+    latencies = []
+    number = 0
     for number, _ in enumerate(player.play(source, lock_step=True, settle=0.7), 1):
         if player.spin_until(lambda: bool(overlays), 1.0):
             (folder / f"{number:06d}.jpg").write_bytes(overlays[-1].data)

@@ -18,9 +18,10 @@ from vision_msgs.msg import Detection2DArray
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.readers import open_source
-from yolo_cr_ros.io.source import USUAL_RATE, Shot, Source
-from yolo_cr_ros.ros.messages import LATCHED, to_image
+from yolo_cr_ros.io.source import USUAL_RATE, Source, SourceFrame
+from yolo_cr_ros.messages.live.images import to_image
 from yolo_cr_ros.ros.process import run_process, send_logs_to_ros
+from yolo_cr_ros.ros.subscription import LATCHED
 
 log = logging.getLogger("yolo_cr_ros.player")  # under -m, __name__ is not ours
 
@@ -31,7 +32,8 @@ _SETTLE_SECONDS = 2.5  # a recorder or planner may discover the detector this mu
 
 class Player:
     def __init__(self, node: Node, should_stop: Callable[[], bool]) -> None:
-        self._node, self._should_stop = node, should_stop
+        self._node = node
+        self._should_stop = should_stop
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self._images = node.create_publisher(Image, "image", 10)
@@ -47,7 +49,7 @@ class Player:
 
     def play(
         self, source: Source, lock_step: bool, settle: float = _SETTLE_SECONDS
-    ) -> Iterator[Shot]:
+    ) -> Iterator[SourceFrame]:
         """Yields each frame once it is sent or, in lock step, answered."""
         if fields := source.camera_info():
             self._node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
@@ -56,19 +58,20 @@ class Player:
         if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
             raise InputError(f"no detector subscribes to {self._images.topic_name}")
         self.spin_until(lambda: False, settle)
-        due, previous_ns = 0.0, None
-        for number, shot in enumerate(source):
+        due = 0.0
+        previous_ns = None
+        for number, frame in enumerate(source):
             stamp_ns = (
-                round((1 + number / USUAL_RATE) * 1e9) if shot.stamp_ns is None else shot.stamp_ns
+                round((1 + number / USUAL_RATE) * 1e9) if frame.stamp_ns is None else frame.stamp_ns
             )
-            header = Header(frame_id=shot.frame_id)
+            header = Header(frame_id=frame.frame_id)
             header.stamp.sec, header.stamp.nanosec = divmod(stamp_ns, 10**9)
             try:
-                message = to_image(header, shot.image)
+                message = to_image(header, frame.image)
             except InputError as error:
                 source.skip(error)
                 continue
-            recorded_ns = shot.recorded_ns or stamp_ns
+            recorded_ns = frame.recorded_ns or stamp_ns
             if lock_step or previous_ns is None:
                 due = time.monotonic()
             else:
@@ -77,11 +80,13 @@ class Player:
             self.spin_until(lambda: False, due - time.monotonic())
             if self._should_stop():
                 return
-            self._awaited, self.answer, self._sent = header, None, time.perf_counter()
+            self._awaited = header
+            self.answer = None
+            self._sent = time.perf_counter()
             self._images.publish(message)
             if lock_step:
                 self._await_answer()
-            yield shot
+            yield frame
         self._await_answer()
 
     def spin_until(self, done: Callable[[], bool], seconds: float) -> bool:
@@ -103,11 +108,9 @@ class Player:
     def _hear(self, header: Header, answer: Detection2DArray | None) -> None:
         self.answered += answer is not None
         if header == self._awaited:
-            self._awaited, self.answer, self.latency = (
-                None,
-                answer,
-                time.perf_counter() - self._sent,
-            )
+            self._awaited = None
+            self.answer = answer
+            self.latency = time.perf_counter() - self._sent
 
     def _detector_listens(self) -> bool:
         """A recorder or viewer may subscribe first, so look for the node that also answers."""
@@ -132,10 +135,8 @@ def main() -> int:
         arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
         node = Node("player")
         send_logs_to_ros(node.get_logger().name)
-        source, player = (
-            open_source(arguments.path.expanduser(), arguments.topic),
-            Player(node, stop.is_set),
-        )
+        source = open_source(arguments.path.expanduser(), arguments.topic)
+        player = Player(node, stop.is_set)
         played = sum(1 for _ in player.play(source, arguments.lock_step))
         if not played and not stop.is_set():
             raise InputError(f"nothing usable in {source.summary(0)}")
