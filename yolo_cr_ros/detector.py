@@ -14,11 +14,14 @@ from yolo_cr_ros.backends.lanes import Lanes
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
+from yolo_cr_ros.pipeline.inspection import inspect_still, joined
+from yolo_cr_ros.pipeline.orientation import EVIDENCE_SCORE, check_orientation
 from yolo_cr_ros.pipeline.selection import Candidates, Selector
-from yolo_cr_ros.settings import ModelSettings, SelectionSettings
-from yolo_cr_ros.thermal.health import BLANK, is_blank
-from yolo_cr_ros.thermal.images import Grey, Image
-from yolo_cr_ros.thermal.rendering import to_grey
+from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings
+from yolo_cr_ros.thermal.images import Grey, Pixels
+from yolo_cr_ros.thermal.view import FieldOfView
+
+_WHOLE_FRAME = FieldOfView(CameraSettings())
 
 
 class Detector:
@@ -117,7 +120,7 @@ class Detector:
         for half in self._lanes.halves:
             warm_up(half, canvas_shape)
 
-    def __call__(self, frame: Image) -> Detections:
+    def __call__(self, frame: Pixels) -> Detections:
         """Detect in one frame, with no memory of earlier ones.
 
         Args:
@@ -131,10 +134,19 @@ class Detector:
         Raises:
             InputError: `frame` is no thermal frame.
         """
-        grey = to_grey(frame)
-        if is_blank(grey):
-            return replace(Detections.empty(), fault=BLANK)
-        canvas = self.prepare(grey)
+        inspection = inspect_still(frame, _WHOLE_FRAME)
+        found = self.search(inspection.grey) if inspection.worth_searching else Detections.empty()
+        fault, warnings = inspection.verdict(found)
+        if fault:
+            return replace(Detections.empty(), fault=fault)
+        turned = None
+        if not inspection.fault:
+            turned = check_orientation(inspection, found, self.search, _WHOLE_FRAME.settings)
+        return replace(self.reported(found), warning=joined([*warnings, turned]))
+
+    def search(self, grey: Grey) -> Detections:
+        """The three steps in a row, down to the boxes that count as evidence of health."""
+        canvas = self.prepare(grey, EVIDENCE_SCORE)
         [candidates] = self.infer([canvas])
         return self.finish(canvas, candidates)
 

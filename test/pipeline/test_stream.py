@@ -7,7 +7,7 @@ from yolo_cr_ros import InputError
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.settings import CameraSettings
-from yolo_cr_ros.thermal.health import FROZEN
+from yolo_cr_ros.thermal.health.freezing import FROZEN
 from yolo_cr_ros.thermal.optics import Optics
 
 

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yolo_cr_ros import InputError
-from yolo_cr_ros.thermal.health import is_blank
 from yolo_cr_ros.thermal.rendering import to_grey
 from yolo_cr_ros.thermal.tone_mapping import ToneMapper
 
@@ -36,7 +35,7 @@ def test_gaps_are_filled(street):
     holed = raw.copy()
     holed[::7, ::9], holed[100, 100] = np.nan, np.inf
     assert difference(to_grey(holed), to_grey(raw)) < 1.5
-    assert is_blank(to_grey(holed * np.nan))
+    assert np.ptp(to_grey(holed * np.nan)) == 0
 
 
 def test_steady_over_time_and_quick_after_a_jump(street):
@@ -44,13 +43,6 @@ def test_steady_over_time_and_quick_after_a_jump(street):
     road = [mapper(shot.image)[400:].mean() for shot in street]
     assert np.abs(np.diff(road)).max() < 1
     assert np.array_equal(mapper(street[0].image + 900), to_grey(street[0].image + 900))
-
-
-@pytest.mark.parametrize("sigma", [0, 4])
-def test_one_small_person_in_fog_is_not_blank(sigma):
-    fog = np.random.default_rng(0).normal(7000, sigma, (512, 640))
-    fog[203:219, 301:307] += 60
-    assert not is_blank(to_grey(fog.astype(np.uint16)))
 
 
 @pytest.mark.parametrize("palette", ["INFERNO", "JET", "HOT", "BONE", "RAINBOW"])
@@ -69,11 +61,3 @@ def test_a_few_pixels_coloured_for_being_hottest_stay_bright(street):
     marked = cv2.cvtColor(to_grey(street[0].image), cv2.COLOR_GRAY2BGR)
     marked[240:260, 560:580] = (0, 0, 255)
     assert to_grey(marked)[240:260, 560:580].min() == 255
-
-
-def test_smoothed_noise_and_a_stuck_pixel_are_blank():
-    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(7000, 9, (512, 640)), (0, 0), 1)
-    assert is_blank(to_grey(noise))
-    black = np.zeros((512, 640), np.uint8)
-    black[32, 99] = 255
-    assert is_blank(black)

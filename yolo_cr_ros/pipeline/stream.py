@@ -4,20 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.pipeline.canvas import Canvas
 from yolo_cr_ros.pipeline.clock import FrameClock
+from yolo_cr_ros.pipeline.inspection import Inspection, Inspector, inspect_still, joined
 from yolo_cr_ros.pipeline.observation import Observation
+from yolo_cr_ros.pipeline.orientation import OrientationWatch, check_orientation
 from yolo_cr_ros.pipeline.selection import Candidates
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stopwatch import Stopwatch
-from yolo_cr_ros.thermal.health import BLANK, FROZEN, FreezeWatch, is_blank
-from yolo_cr_ros.thermal.images import Grey, Image
-from yolo_cr_ros.thermal.rendering import to_grey
-from yolo_cr_ros.thermal.tone_mapping import ToneMapper
+from yolo_cr_ros.thermal.images import Grey, Pixels
 from yolo_cr_ros.tracking.ground import Placement, place_on_ground
 from yolo_cr_ros.tracking.tracker import Tracker
 
@@ -36,8 +33,16 @@ class Prepared:
     time_ns: int | None  # by the stream's `FrameClock`
     grey: Grey  # the whole frame
     canvas: Canvas | None  # None if the frame is not to be searched
-    fault: str | None = None
-    warning: str | None = None
+    inspection: Inspection
+
+    @property
+    def fault(self) -> str | None:
+        """What the pixels say. If there is a `canvas`, a road user in it may yet lift this."""
+        return self.inspection.fault
+
+    @property
+    def warning(self) -> str | None:
+        return None if self.fault else joined(self.inspection.warnings)
 
 
 class Stream:
@@ -55,8 +60,8 @@ class Stream:
         self._setup = setup or CameraSetup()
         self._lowest_score = WEAK_SCORE if lowest_score is None else min(lowest_score, WEAK_SCORE)
         self._clock = FrameClock()
-        self._tone_mapper = ToneMapper()
-        self._freeze_watch = FreezeWatch()
+        self._inspector = Inspector()
+        self._orientation_watch = OrientationWatch()
         self._tracker = Tracker()
 
     @property
@@ -70,7 +75,7 @@ class Stream:
     def observe(
         self,
         detector: Detector,
-        frame: Image,
+        frame: Pixels,
         stamp_ns: int | None,
         received_ns: int | None = None,
         stopwatch: Stopwatch | None = None,
@@ -91,7 +96,7 @@ class Stream:
     def prepare(
         self,
         detector: Detector,
-        frame: Image,
+        frame: Pixels,
         stamp_ns: int | None,
         received_ns: int | None = None,
         stopwatch: Stopwatch | None = None,
@@ -99,32 +104,28 @@ class Stream:
         """All that comes before the network. The arguments are those of `observe`."""
         stopwatch = stopwatch or Stopwatch()
         setup = self._setup
-        settings = setup.optics.settings
-        time_ns = None if stamp_ns is None else self._clock.tick(stamp_ns, received_ns)
-
-        rows = setup.optics.picture_rows(len(frame))
-        picture = frame[rows]
-        tone_mapper = None if time_ns is None else self._tone_mapper
-        grey = to_grey(picture, tone_mapper, black_hot=settings.polarity == "black_hot")
-        telemetry = (rows.start, len(frame) - rows.stop)
-        whole = np.pad(grey, (telemetry, (0, 0))) if any(telemetry) else grey
-
-        fault = None
-        if is_blank(grey):
-            fault = BLANK
-        elif time_ns is not None and self._freeze_watch.frozen(
-            picture, time_ns, settings.freeze_timeout
-        ):
-            fault = FROZEN
-        canvas = None if fault else detector.prepare(grey, self._lowest_score)
+        if stamp_ns is None:
+            time_ns = None
+            inspection = inspect_still(frame, setup.optics)
+        else:
+            time_ns = self._clock.tick(stamp_ns, received_ns)
+            inspection = self._inspector.inspect(frame, setup.optics, stamp_ns, time_ns)
+        whole = setup.optics.whole(inspection.grey, frame.shape)
+        canvas = None
+        if inspection.worth_searching:
+            canvas = detector.prepare(inspection.grey, self._lowest_score)
         stopwatch.lap("prepare")
-        return Prepared(self, detector, setup, stopwatch, stamp_ns, time_ns, whole, canvas, fault)
+        return Prepared(
+            self, detector, setup, stopwatch, stamp_ns, time_ns, whole, canvas, inspection
+        )
 
     def finish(self, prepared: Prepared, candidates: Candidates | None) -> Observation:
         """All that comes after the network. `candidates` is what `infer` gave for the frame."""
         all_boxes = self._search(prepared, candidates)
-        detections = prepared.detector.reported(all_boxes)
-        detections = replace(detections, fault=prepared.fault, warning=prepared.warning)
+        fault, warning = self._judge(prepared, all_boxes)
+        if fault:
+            all_boxes = Detections.empty()
+        detections = replace(prepared.detector.reported(all_boxes), fault=fault, warning=warning)
         prepared.stopwatch.lap("select")
 
         positions = None
@@ -141,11 +142,26 @@ class Stream:
             return Detections.empty()
         found = prepared.detector.finish(prepared.canvas, candidates)
         optics = prepared.setup.optics
-        if top := optics.settings.telemetry_rows_top:
-            found = replace(found, xyxy=found.xyxy + np.array([0, top, 0, top], np.float32))
+        found = replace(found, xyxy=optics.to_frame(found.xyxy, prepared.grey.shape))
         if optics.mask:
             found = found.where(~optics.mask.covers(found.xyxy, prepared.grey.shape))
         return found
+
+    def _judge(self, prepared: Prepared, all_boxes: Detections) -> tuple[str | None, str | None]:
+        """The frame's fault and warning, now that the network has had its say."""
+        view, inspection = prepared.setup.optics, prepared.inspection
+        found = all_boxes
+        if inspection.fault:
+            found = replace(found, xyxy=view.to_picture(found.xyxy, prepared.grey.shape))
+        fault, warnings = inspection.verdict(found)
+        if inspection.fault:
+            return fault, joined(warnings)
+        trial = (inspection, found, prepared.detector.search, view.settings)
+        if prepared.time_ns is None:
+            turned = check_orientation(*trial)
+        else:
+            turned = self._orientation_watch.check(*trial, prepared.time_ns)
+        return None, joined([*warnings, turned])
 
     def _follow(
         self, prepared: Prepared, detections: Detections

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -24,7 +25,10 @@ class Mask:
             raise InputError(f"mask {path} is black all over, which would hide every detection")
         self._totals = cv2.integral(masked.astype(np.uint8))
 
-    def covers(self, xyxy: NDArray[np.float32], frame_shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    def covers(
+        self, xyxy: NDArray[Any], frame_shape: tuple[int, ...], share: float = _COVERED_SHARE
+    ) -> NDArray[np.bool_]:
+        """True for boxes in the frame of which more than `share` is masked."""
         rows, columns = np.subtract(self._totals.shape, 1)
         scaled = xyxy * ((columns / frame_shape[1], rows / frame_shape[0]) * 2)
         left, top = np.floor(scaled[:, :2]).astype(int).clip(0, (columns - 1, rows - 1)).T
@@ -33,4 +37,4 @@ class Mask:
         inside = (
             totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]
         )
-        return inside > _COVERED_SHARE * (right - left) * (bottom - top)
+        return inside > share * (right - left) * (bottom - top)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.settings import CameraSettings
-from yolo_cr_ros.thermal.images import Grey, Image
+from yolo_cr_ros.thermal.images import Grey, Pixels
 from yolo_cr_ros.thermal.mask import Mask
 
 Boxes = NDArray[np.float32]  # (N, 4): left, top, right, bottom
@@ -48,9 +48,23 @@ class FieldOfView:
             )
         return rows, columns
 
-    def picture(self, frame: Image) -> Image:
+    def picture(self, frame: Pixels) -> Pixels:
         """The part of the frame that shows the world, upright."""
-        return np.ascontiguousarray(np.rot90(frame[self.window(frame.shape)], -self._turns))
+        kept = frame[self.window(frame.shape)]
+        return np.ascontiguousarray(np.rot90(kept, -self._turns) if self._turns else kept)
+
+    def masked_cells(self, frame_shape: FrameShape, cells: int) -> NDArray[np.bool_]:
+        """Which cells of a square grid over the picture are mostly masked."""
+        if not self.mask:
+            return np.zeros((cells, cells), bool)
+        rows, columns = self.window(frame_shape)
+        down = np.linspace(rows.start, rows.stop, cells + 1)
+        across = np.linspace(columns.start, columns.stop, cells + 1)
+        left, top = np.meshgrid(across[:-1], down[:-1])
+        right, bottom = np.meshgrid(across[1:], down[1:])
+        xyxy = np.stack([left, top, right, bottom], -1).reshape(-1, 4)
+        masked = self.mask.covers(xyxy, frame_shape, share=0.5)
+        return np.rot90(masked.reshape(cells, cells), -self._turns)
 
     def whole(self, picture: Grey, frame_shape: FrameShape) -> Grey:
         """A rendered picture, put back where it was in an otherwise black frame."""

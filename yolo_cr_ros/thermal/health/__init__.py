@@ -1,0 +1,1 @@
+"""Tells a camera that sees little or nothing from a road with nothing on it."""

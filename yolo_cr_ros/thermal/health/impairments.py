@@ -1,0 +1,143 @@
+"""What is wrong with a picture that still shows something, in words for the operator.
+
+Each limit lies between the worst healthy frames of the training cameras and the point at which
+the detector loses objects. `benchmarks/faults.py` measures both.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yolo_cr_ros.thermal.exposure import MAX_GAIN
+from yolo_cr_ros.thermal.health.coverage import Coverage
+from yolo_cr_ros.thermal.health.scanlines import Scanlines
+from yolo_cr_ros.thermal.images import Grey
+
+# Standard deviations by lag, in the grey levels that the network sees.
+_NOISE_LIMITS = {1: 9.0, 4: 12.0}
+_STRIPE_LIMITS = {1: 4.0, 4: 13.0}
+_USUAL_SPAN = 128  # grey levels, to which a fainter scene is stretched
+
+_LEAST_SHARPNESS = 0.036
+_LEAST_DETAIL = 0.19
+_LEAST_DETAIL_IF_LIKELY_BLURRED = 0.225
+_LEAST_DETAIL_IN_A_STRIP = 0.15
+_SHAKEN_SHARPNESS = 0.055
+_SHAKEN_RATIO = 3.5
+
+_LEAST_LEVELS = 13
+_LEAST_STRETCHED_LEVELS = 40
+_CLIPPED_SHARE = 0.35
+_TAIL_SHARE = 0.02
+_SAMPLES_ACROSS = 48
+
+_SEAM = 3.4
+_BLOCKINESS = 2.4
+_SHIFTED_ROWS = 0.9
+_JITTERING_ROWS = 0.45
+_FAINT_ENERGY = 100.0  # in a fainter scene, mere row noise would pass for a shift
+_WRAPPING_STEP = 200  # grey levels
+_WRAPPING_SHARE = 0.4
+
+
+def find_impairments(
+    grey: Grey, coverage: Coverage, rows: Scanlines, columns: Scanlines
+) -> list[str]:
+    """The causes that apply to a picture whose exposure has not been stretched yet."""
+    step = max(min(grey.shape) // _SAMPLES_ACROSS, 1)
+    counts = np.bincount(grey[step // 2 :: step, step // 2 :: step].ravel(), minlength=256)
+    gain = min(max(_USUAL_SPAN / _span(counts), 1), MAX_GAIN)
+
+    # Of faults that cause each other's symptoms, only the likeliest cause is named.
+    causes = [
+        _squeezed(counts, gain) or _covered(coverage) or _clipped(counts),
+        _striped(rows, columns, gain)
+        or _scrambled(rows, columns)
+        or _noisy(rows, gain)
+        or _blurred(rows, columns, coverage),
+    ]
+    return [cause for cause in causes if cause]
+
+
+def _span(counts: NDArray[np.intp]) -> int:
+    """The grey levels that a histogram's bulk spreads over."""
+    darker = counts.cumsum()
+    tail = _TAIL_SHARE * darker[-1]
+    low, high = darker.searchsorted([tail, darker[-1] - tail]).tolist()
+    return max(high - low, 1)
+
+
+def _squeezed(counts: NDArray[np.intp], gain: float) -> str | None:
+    # A sun too large to count as an outlier is white, and holds back the stretch.
+    span = _span(counts[1:-1])
+    levels = min(span, np.count_nonzero(counts))
+    if levels >= _LEAST_LEVELS and span * gain >= _LEAST_STRETCHED_LEVELS:
+        return None
+    return (
+        "squeezed: the whole scene has only a few grey levels "
+        "(use the camera's raw output, or a gain control that ignores dead pixels and the sun)"
+    )
+
+
+def _covered(coverage: Coverage) -> str | None:
+    if part := coverage.empty_part():
+        return f"covered or dead: {part} of the picture shows nothing"
+    return None
+
+
+def _clipped(counts: NDArray[np.intp]) -> str | None:
+    used = counts[counts > 0]
+    for count, end in ((used[-1], "hot"), (used[0], "cold")):
+        if count > _CLIPPED_SHARE * used.sum():
+            return f"clipped: the {end} parts of the picture are beyond the camera's range"
+    return None
+
+
+def _scrambled(rows: Scanlines, columns: Scanlines) -> str | None:
+    if min(rows.blockiness(), columns.blockiness()) > _BLOCKINESS:
+        return "blocky: the whole picture is compressed too hard, or its blocks are out of order"
+    if rows.share_with_step_over(_WRAPPING_STEP) > _WRAPPING_SHARE:
+        return "scrambled: values jump between black and white all over the picture"
+    # Rows that are shifted against each other turn horizontal detail into vertical noise.
+    detail = max(rows.energies[4] - rows.energies[1], 0.1 * rows.energies[1], _FAINT_ENERGY)
+    shift = (columns.energies[1] - rows.energies[1]) / detail
+    at_random = columns.energies[2] < 1.25 * columns.energies[1]
+    if shift > (_JITTERING_ROWS if at_random else _SHIFTED_ROWS):
+        return "scrambled: rows do not line up over the whole picture"
+    for lines, direction in ((columns, "down"), (rows, "across")):
+        abruptness, place = lines.seam()
+        if abruptness > _SEAM:
+            return (
+                f"torn: a straight seam lies {round(place * 10) * 10}% of the way {direction} "
+                "the picture (if only one side is picture, crop the other)"
+            )
+    return None
+
+
+def _striped(rows: Scanlines, columns: Scanlines, gain: float) -> str | None:
+    for lag, limit in _STRIPE_LIMITS.items():
+        if rows.has_stripes(lag, limit / gain):
+            return "striped: column noise over the whole picture"
+        if columns.has_stripes(lag, limit / gain):
+            return "striped: row noise over the whole picture"
+    return None
+
+
+def _noisy(rows: Scanlines, gain: float) -> str | None:
+    if any(rows.noise(lag) * gain > limit for lag, limit in _NOISE_LIMITS.items()):
+        return "noisy: noise or interference over the whole picture"
+    return None
+
+
+def _blurred(rows: Scanlines, columns: Scanlines, coverage: Coverage) -> str | None:
+    (likely, softer), (_, sharper) = sorted(
+        [rows.sharpness(), columns.sharpness()], key=lambda estimates: estimates[1]
+    )
+    if softer < _SHAKEN_SHARPNESS and sharper > _SHAKEN_RATIO * softer > 0:
+        return "blurred: the whole picture is smeared one way, as by a shaking mount"
+    least_detail = _LEAST_DETAIL_IF_LIKELY_BLURRED if likely < _LEAST_SHARPNESS else _LEAST_DETAIL
+    strip_detail, part = coverage.softest_strip()
+    if softer < _LEAST_SHARPNESS or coverage.detail() < least_detail:
+        part = "all"
+    elif strip_detail >= _LEAST_DETAIL_IN_A_STRIP:
+        return None
+    return f"blurred: {part} of the picture is soft, as through a wet, dirty or unfocused lens"
