@@ -42,7 +42,9 @@ setup(
         "openvino": ["openvino>=2025.0"],
         "onnxruntime": ["onnxruntime"],
         "bags": ["rosbags>=0.11.7", "mcap>=1.1"],
-        "eval": ["faster-coco-eval", "jinja2", "matplotlib", "scipy"],
+        "eval": ["jinja2", "matplotlib", "scipy"],
+        # Keeping Ray to loopback reaches into its private parts; see fleet/ray_start.py.
+        "ray": ["ray>=2.61,<3"],
         "resnet": ["transformers"],
         "test": ["pytest", "hypothesis", "psutil", "pycocotools"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],

@@ -10,21 +10,22 @@ from samples import cli
 from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.datasets.playback import Labelled
 from yolo_cr_ros.detections import box_iou
-from yolo_cr_ros.settings import CameraSettings, SelectionSettings
-from yolo_cr_ros.thermal.optics import Optics
+from yolo_cr_ros.io.replay import replay
+from yolo_cr_ros.pipeline.setup import CameraSetup
 
-pytest.importorskip("faster_coco_eval")
+pytest.importorskip("scipy")
 
 from yolo_cr_ros import Detector
-from yolo_cr_ros.evaluation.scoring import score_detector
+from yolo_cr_ros.evaluation.scoring import score_observations
 from yolo_cr_ros.evaluation.summary import summarise
+from yolo_cr_ros.evaluation.tally import LOWEST_SCORE
 
 
 def summary_of(dataset, raw=False):
     source = Labelled(dataset, raw)
-    return summarise(
-        score_detector(source, Detector(), SelectionSettings(), Optics(CameraSettings()))
-    )
+    detector = Detector()
+    observed = replay(source, detector, CameraSetup(), LOWEST_SCORE)
+    return summarise([score_observations(source, detector, observed)])
 
 
 def test_core_ap50_and_what_int8_loses(flir, tmp_path):

@@ -34,4 +34,4 @@ def test_only_ros_imports_ros():
 
 def test_inference_imports_nothing_from_training_or_evaluation():
     users = importers_of("yolo_cr_ros.training", "yolo_cr_ros.evaluation")
-    assert users == {"cli", "training", "evaluation"}
+    assert users == {"cli", "training", "evaluation", "fleet"}

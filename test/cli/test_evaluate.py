@@ -1,13 +1,17 @@
+import hashlib
 import json
+from dataclasses import replace
 
 import pytest
 from samples import cli, write_coco
 
-pytest.importorskip("faster_coco_eval")
+pytest.importorskip("scipy")
 pytest.importorskip("rosbags")
 
 from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.evaluation.gates import Gate, named_figures
 from yolo_cr_ros.io.bags.writing import write_bag
+from yolo_cr_ros.model.checkpoint import Checkpoint, locate
 
 
 def scores(tmp_path, *arguments):
@@ -18,7 +22,7 @@ def scores(tmp_path, *arguments):
 def test_prints_core_ap50_first_and_writes_a_report_that_escapes_names(street, tmp_path, capsys):
     file = write_coco(tmp_path / "data", street[:3]) / "coco.json"
     file.write_text(file.read_text().replace('"car"', r'"<b>$\\car$"'))
-    assert cli("eval", file.parent, "--out", tmp_path / "out") == 0
+    assert cli("eval", file.parent, "--out", tmp_path / "out", "--confidence", 1) == 0
     assert capsys.readouterr().out.startswith("core AP50: ")
     assert (
         json.loads((tmp_path / "out/metrics.json").read_text())["classes"]["person"]["boxes"] == 9
@@ -27,14 +31,73 @@ def test_prints_core_ap50_first_and_writes_a_report_that_escapes_names(street, t
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
     assert page.count("<img") == page.count('src="data:image/') >= 10
-    assert all(title in page for title in ("Confusion matrix", "Training curves", "Worst misses"))
+    assert all(title in page for title in ("Confusion matrix", "Miss rate", "Worst misses"))
+    assert hashlib.sha256(locate("edge").read_bytes()).hexdigest() in page
+    assert "confidence=1.0" in page
+
+
+def test_the_json_names_the_checkpoint_its_hash_and_the_settings(coco_folder, tmp_path):
+    summary = scores(tmp_path, coco_folder, "--iou", 0.6, "--class-confidence", "car=0.7")
+    assert summary["model"]["checkpoint"] == "edge"
+    assert summary["model"]["sha256"] == hashlib.sha256(locate("edge").read_bytes()).hexdigest()
+    assert summary["model"]["thresholds"]["car"] == 0.7
+    assert summary["settings"]["iou"] == 0.6
+
+
+def test_a_class_that_is_lacking_or_left_out_is_named_and_in_no_mean(coco_folder, tmp_path, capsys):
+    person = scores(tmp_path, coco_folder)["classes"]["person"]["ap50"]
+    left_out = scores(tmp_path, coco_folder, "--classes", "person")
+    assert "--classes leaves it out: car" in capsys.readouterr().out
+    lacking = scores(tmp_path, coco_folder, "--class-map", "car=tram")
+    assert "the model lacks it: tram" in capsys.readouterr().out
+    for summary in (left_out, lacking):
+        assert summary["core_ap50"] == summary["map50"] == pytest.approx(person)
+        assert list(summary["tracking"]["classes"]) == ["person"]
+    assert lacking["classes"]["tram"]["ap50"] is None
+
+    assert cli("eval", coco_folder, "--class-map", "car=tram,person=elk") == 1
+    assert "--class-map" in capsys.readouterr().err
+
+
+def test_requirements_have_an_exit_status_of_their_own(coco_folder, tmp_path, capsys):
+    met = ["--require", "Pedestrian.recall >= 10%", "--require", "tracking.id_switches<50"]
+    assert cli("eval", coco_folder, *met) == 0
+    unmet = ["--require", "core_ap50>100", "--require", "dog.recall>=0"]
+    assert cli("eval", coco_folder, *met, *unmet, "--json", tmp_path / "gated.json") == 3
+    gates = json.loads((tmp_path / "gated.json").read_text())["gates"]
+    assert [gate["passed"] for gate in gates] == [True, True, False, False]
+    assert "failed: core_ap50>100" in capsys.readouterr().err
+    assert cli("eval", coco_folder, "--require", "person.recal>=80") == 1
+    assert "did you mean 'recall'" in capsys.readouterr().err
+
+
+def test_against_shows_a_class_that_was_lost(coco_folder, tmp_path):
+    edge = Checkpoint.load("edge")
+    forgotten = edge.calibration | {"car": replace(edge.calibration["car"], learned=False)}
+    replace(edge, calibration=forgotten).save(tmp_path / "new.safetensors")
+    options = ["--checkpoint", tmp_path / "new.safetensors", "--against", "edge"]
+    gate = ["--require", "against.car.recall.change>=-1"]
+    assert cli("eval", coco_folder, *options, *gate, "--out", tmp_path / "out") == 3
+
+    summary = json.loads((tmp_path / "out/metrics.json").read_text())
+    against = summary["against"]
+    assert against["model"]["checkpoint"] == "edge"
+    assert against["classes"]["car"]["recall"]["change"] < -50
+    assert against["classes"]["person"]["recall"]["change"] == 0
+    assert {each["label"] for each in against["lost_objects"]} == {"car"}
+    assert len(against["lost_objects"]) < against["classes"]["car"]["lost"]  # each object once
+    assert "Lost by the new model</h2>" in (tmp_path / "out/report.html").read_text()
+    for name, _ in named_figures(summary):
+        if not name.startswith("against.model") and not name.endswith("by_range"):
+            Gate.parse(f"{name}>=0")
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 def test_a_bag_scores_exactly_as_its_folder(coco_folder, tmp_path, storage):
     assert cli("bag", coco_folder, tmp_path / "bag", "--storage", storage) == 0
     of_folder, of_bag = scores(tmp_path, coco_folder), scores(tmp_path, tmp_path / "bag")
-    assert of_bag | {"notes": None} == of_folder | {"notes": None}
+    names = dict.fromkeys(["notes", "recordings"])
+    assert of_bag | names == of_folder | names
     assert of_bag["core_ap50"] > 80
     assert of_bag["tracking"]["id_switches"] == 0
 
@@ -50,7 +113,8 @@ def test_our_own_recorded_detections(coco_folder, tmp_path):
         "--out",
         tmp_path / "report",
     )
-    assert recorded["tracking"] == scores(tmp_path, tmp_path / "bag")["tracking"]
+    live = scores(tmp_path, tmp_path / "bag")["tracking"]["detections"]
+    assert {key: recorded["tracking"][key] for key in live} == live
 
 
 def test_frames_without_an_answer_are_misses(street, tmp_path):

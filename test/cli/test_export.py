@@ -45,6 +45,6 @@ def test_bench_times_each_backend_by_stage(tmp_path):
 
 
 def test_a_missing_extra_is_named(coco_folder, monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "faster_coco_eval", None)
+    monkeypatch.setitem(sys.modules, "scipy", None)
     assert cli("eval", coco_folder) == 1
     assert 'pip install ".[eval]"' in capsys.readouterr().err

@@ -121,7 +121,6 @@ def test_two_processes_fine_tune_on_other_classes(street, tmp_path):
 
 
 def test_ablation(coco_folder, street, tmp_path, monkeypatch, capsys):
-    pytest.importorskip("faster_coco_eval")
     from yolo_cr_ros.cli import train
     from yolo_cr_ros.training import ablation
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from yolo_cr_ros.cli.train import add_plan_options, plan_from
-from yolo_cr_ros.errors import InputError, require
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.files import staged
 
 _STEPS = 3000
@@ -27,7 +27,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require("ablate", "eval", "faster_coco_eval")
     plan = replace(plan_from(arguments), steps=arguments.steps or _STEPS)
     from yolo_cr_ros.datasets.layouts import read_dataset
     from yolo_cr_ros.training.ablation import ablate, as_markdown

@@ -1,126 +1,150 @@
-"""Score the detector, or recorded detections, on a labelled data set or bag."""
+"""Score the detector, or recorded detections, on labelled data sets or bags."""
 
 import argparse
 import json
+import sys
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from yolo_cr_ros.cli.options import (
-    add_overwrite,
-    add_settings,
-    add_split,
-    check_outputs,
-    detector_from,
+from yolo_cr_ros.cli.fleet_options import (
+    SETTINGS,
+    add_ray,
+    camera_from,
+    model_from,
+    settings_from,
 )
+from yolo_cr_ros.cli.label_options import add_label_options, label_options_from
+from yolo_cr_ros.cli.options import add_overwrite, add_settings, add_split, check_outputs
 from yolo_cr_ros.errors import InputError, require
 from yolo_cr_ros.files import staged
-from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings, pick
+from yolo_cr_ros.settings import SelectionSettings, pick
 
 if TYPE_CHECKING:
-    from yolo_cr_ros.evaluation.scoring import Evaluation
-    from yolo_cr_ros.io.source import Source
+    from yolo_cr_ros.fleet.jobs import Job
+
+REQUIREMENT_FAILED = 3  # the exit status; 1 is bad input, and 2 a bad command line
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument(
+        "data", nargs="+", type=Path, metavar="DATA", help="Data sets, bags, or trees of them."
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="Write the figures here.")
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="Write metrics.json and report.html here."
     )
-    parser.add_argument("--raw", action="store_true", help="Score FLIR's 16-bit originals.")
-    parser.add_argument("--topic", help="The image topic, where a bag has several.")
     parser.add_argument(
-        "--truth-topic", help="The bag's ground truth, unless its name has 'truth' in it."
+        "--against", metavar="CHECKPOINT", help="Compare with this older model, on the same frames."
     )
+    parser.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        metavar="FIGURE>=X",
+        help=f'Exit with {REQUIREMENT_FAILED} unless this holds, as in "person.recall>=80".',
+    )
+    parser.add_argument("--raw", action="store_true", help="Score the 16-bit originals.")
     parser.add_argument("--detections-topic", help="Score this recorded topic, not the detector.")
     parser.add_argument(
         "--detections-bag", type=Path, help="The bag that has that topic, if not DATA."
     )
+    add_label_options(parser)
     add_split(parser)
+    add_ray(parser)
     add_overwrite(parser)
-    add_settings(parser, ModelSettings, SelectionSettings, CameraSettings)
+    add_settings(parser, *SETTINGS)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    require(
-        "eval", "eval", "faster_coco_eval", "scipy", *["matplotlib", "jinja2"] * bool(arguments.out)
-    )
-    from yolo_cr_ros.evaluation.summary import as_text, summarise
+def run(arguments: argparse.Namespace) -> int:
+    require("eval", "eval", "scipy")
+    if arguments.out:
+        require("a report", "eval", "matplotlib", "jinja2")
+    from yolo_cr_ros.evaluation.gates import Gate
+    from yolo_cr_ros.evaluation.tables import as_text
+    from yolo_cr_ros.fleet.evaluating import Pool, is_dataset
+    from yolo_cr_ros.fleet.recordings import find_recordings
+    from yolo_cr_ros.fleet.runner import Fleet
 
-    metrics, report = (
-        arguments.out and arguments.out / name for name in ("metrics.json", "report.html")
-    )
-    check_outputs([arguments.json, metrics, report], [arguments.data], arguments.overwrite)
-    recorded = arguments.detections_topic or arguments.detections_bag
-    evaluation = _recorded(arguments) if recorded else _detected(arguments)
-    summary = summarise(evaluation)
-    print(as_text(summary))
+    gates = [Gate.parse(text) for text in arguments.require]
+    metrics = arguments.out and arguments.out / "metrics.json"
+    report = arguments.out and arguments.out / "report.html"
+    outputs = [arguments.json, metrics, report]
+    inputs = [*arguments.data, *filter(None, [arguments.detections_bag])]
+    check_outputs(outputs, inputs, arguments.overwrite)
+    tasks = find_recordings(arguments.data, is_dataset)
+    job = _job(arguments, len(tasks))
 
-    outputs = dict.fromkeys(
-        filter(None, [arguments.json, metrics]), json.dumps(summary, indent=1) + "\n"
-    )
+    pool = Pool()
+    with Fleet(arguments.ray, outputs) as fleet:
+        for finished in fleet.run(job, tasks):
+            pool.add(finished.task, finished.result)
+    summary = pool.summary(fleet.skipped) | _provenance(arguments, job)
+    if "against" in summary:
+        summary["against"]["model"] = job.models[1].describe()
+    summary["gates"] = [gate.check(summary) for gate in gates]
+
+    for path in filter(None, [arguments.json, metrics]):
+        _write(path, json.dumps(summary, indent=1) + "\n")
     if report:
         from yolo_cr_ros.evaluation.report import render_report
 
-        frames = _source(arguments) if not recorded or _has_images(arguments) else ()
-        outputs[report] = render_report(evaluation, summary, frames)
-    for path, text in outputs.items():
-        with staged(path) as draft:
-            draft.write_text(text, "utf-8")
+        log = job.models[0].checkpoint.training.get("log", []) if job.models else []
+        _write(report, render_report(pool.evaluations, summary, pool.mistakes, log))
+    print(as_text(summary))
+
+    failed = [gate for gate in summary["gates"] if not gate["passed"]]
+    for gate in failed:
+        measured = "it was not measured" if gate["value"] is None else f"it is {gate['value']:.6g}"
+        print(f"failed: {gate['require']}: {gate.get('problem', measured)}", file=sys.stderr)
+    if failed:
+        return REQUIREMENT_FAILED
+    fleet.raise_if_skipped()
+    return 0
 
 
-def _source(arguments: argparse.Namespace) -> "Source":
-    from yolo_cr_ros.datasets.layouts import read_dataset
-    from yolo_cr_ros.datasets.playback import Labelled
-    from yolo_cr_ros.io.readers import is_bag
+def _job(arguments: argparse.Namespace, recordings: int) -> "Job":
+    from yolo_cr_ros.fleet.evaluating import LabelledJob, RecordedJob
 
-    if not is_bag(arguments.data):
-        return Labelled(read_dataset([arguments.data], arguments.split), arguments.raw)
-    require("reading a bag", "bags", "rosbags")
-    from yolo_cr_ros.io.bags.boxes import read_truths
-    from yolo_cr_ros.io.bags.images import BagImages
-
-    bag = BagImages(arguments.data, arguments.topic)
-    bag.truths = read_truths(bag.recording, arguments.truth_topic)
-    return bag
-
-
-def _has_images(arguments: argparse.Namespace) -> bool:
-    from yolo_cr_ros.io.bags.recording import Recording
-    from yolo_cr_ros.io.bags.types import COMPRESSED_IMAGE, IMAGE
-
-    return (
-        bool(arguments.topic) or len(Recording(arguments.data).topics(IMAGE, COMPRESSED_IMAGE)) == 1
-    )
-
-
-def _detected(arguments: argparse.Namespace) -> "Evaluation":
-    from yolo_cr_ros.evaluation.scoring import score_detector
-    from yolo_cr_ros.thermal.optics import Optics
-
-    selection, optics = (
-        pick(SelectionSettings, vars(arguments)),
-        Optics(pick(CameraSettings, vars(arguments))),
-    )
-    return score_detector(_source(arguments), detector_from(arguments), selection, optics)
-
-
-def _recorded(arguments: argparse.Namespace) -> "Evaluation":
-    require("reading a bag", "bags", "rosbags")
-    from yolo_cr_ros.evaluation.scoring import score_recorded
-    from yolo_cr_ros.io.bags.boxes import read_detections, read_truths
-    from yolo_cr_ros.io.bags.recording import Recording
-    from yolo_cr_ros.io.bags.writing import DETECTIONS_TOPIC
-    from yolo_cr_ros.io.readers import is_bag
-
-    if not is_bag(arguments.data):
-        raise InputError(
-            "recorded detections pair with a bag's stamps; make one with `yolo-cr bag`"
+    labels = label_options_from(arguments)
+    if not arguments.detections_topic and not arguments.detections_bag:
+        models = [model_from(arguments)]
+        if arguments.against:
+            models.append(model_from(arguments, checkpoint=arguments.against, dictionary=""))
+        return LabelledJob(
+            tuple(models),
+            *camera_from(arguments),
+            split=arguments.split,
+            labels=labels,
+            raw=arguments.raw,
+            crops=bool(arguments.out),
+            allow_unlabelled=recordings > 1,
         )
-    recording, topic = Recording(arguments.data), arguments.detections_topic or DETECTIONS_TOPIC
-    answers = read_detections(
-        Recording(arguments.detections_bag) if arguments.detections_bag else recording, topic
+
+    if arguments.against:
+        raise InputError("--against compares two checkpoints, so it takes no recorded detections")
+    if arguments.detections_bag and recordings > 1:
+        raise InputError(f"--detections-bag pairs with one recording, and there are {recordings}")
+    return RecordedJob(
+        (),
+        *camera_from(arguments),
+        labels=labels,
+        topic=arguments.detections_topic or "/detections",
+        answers_bag=arguments.detections_bag,
+        classes=pick(SelectionSettings, vars(arguments)).classes,
+        crops=bool(arguments.out),
     )
-    return score_recorded(
-        str(arguments.data), topic, read_truths(recording, arguments.truth_topic), answers
-    )
+
+
+def _provenance(arguments: argparse.Namespace, job: "Job") -> dict[str, Any]:
+    settings = settings_from(arguments)
+    if not job.models:  # no other setting had a say in what was recorded
+        settings = {"classes": settings["classes"]}
+    settings |= {"split": arguments.split, "raw": arguments.raw}
+    settings |= asdict(label_options_from(arguments))
+    return {"model": job.models[0].describe() if job.models else None, "settings": settings}
+
+
+def _write(path: Path, text: str) -> None:
+    with staged(path) as draft:
+        draft.write_text(text, "utf-8", "backslashreplace")  # a file's name need not be UTF-8

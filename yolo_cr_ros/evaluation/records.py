@@ -1,16 +1,19 @@
-"""What was labelled and what was found, frame by frame."""
+"""Frames with their labels and detections, for code that has run a detector itself."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.datasets.frames import Truth
-from yolo_cr_ros.detections import Detections, box_area, box_iou
+from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.evaluation.ranking import Ranking
+from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Tally, TallyWriter
+from yolo_cr_ros.io.truth import Truth
 
-HIT_IOU = 0.5
-LOWEST_SCORE = 0.001  # AP needs the whole curve, far below any useful threshold
+__all__ = ["LOWEST_SCORE", "Outcomes", "Record", "outcomes_by_class", "tally_of"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,7 @@ class Record:
     stamp_ns: int | None
     shape: tuple[int, ...]
     truth: Truth
-    found: Detections
+    found: Detections  # best first
 
 
 class Outcomes(NamedTuple):
@@ -31,41 +34,27 @@ class Outcomes(NamedTuple):
 
     def curves(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """Precision, recall and F1 with the threshold at each score."""
-        true, reported = self.hits.cumsum(), np.arange(1, len(self.hits) + 1)
+        true = self.hits.cumsum()
+        reported = np.arange(1, len(self.hits) + 1)
         return true / reported, true / max(self.boxes, 1), 2 * true / (reported + self.boxes)
 
 
-def match(truth: Truth, found: Detections, same_class: bool = True) -> NDArray[np.intp]:
-    """For each detection, best first, the labelled box that it claims, or -1, as COCO matches."""
-    overlap = box_iou(found.xyxy, truth.xyxy)
-    if truth.crowd.any():  # a crowd counts by how much of the detection lies in it
-        areas = box_area(found.xyxy)[:, None]
-        inside = overlap * (areas + box_area(truth.xyxy)) / (1 + overlap) / (areas + 1e-9)
-        overlap = np.where(truth.crowd, np.where(inside >= HIT_IOU, HIT_IOU, 0), overlap)
-    if same_class:
-        overlap *= np.array(found.labels, object)[:, None] == np.array(truth.labels, object)
-    claimed = np.full(len(found), -1)
-    for index in np.flatnonzero((overlap >= HIT_IOU).any(1)):
-        best = overlap[index].argmax()
-        if overlap[index, best] >= HIT_IOU:
-            claimed[index] = best
-            overlap[:, best] *= truth.crowd[best]
-    return claimed
-
-
-def outcomes_by_class(records: list[Record], classes: list[str]) -> dict[str, Outcomes]:
-    labels, scores, hits, truths = [], [], [], []
+def tally_of(records: Iterable[Record]) -> Tally:
+    """All that a record found counts as published, and as tracks."""
+    writer = TallyWriter()
     for record in records:
-        claimed = match(record.truth, record.found)
-        counted = ~np.append(record.truth.crowd, False)[claimed]
-        labels.append(np.array(record.found.labels, object)[counted])
-        scores.append(record.found.scores[counted])
-        hits.append(claimed[counted] >= 0)
-        truths.append(np.array(record.truth.labels, object)[~record.truth.crowd])
-    order = np.argsort(-np.concatenate(scores), kind="stable")
-    label, score, hit = (np.concatenate(parts)[order] for parts in (labels, scores, hits))
-    truth = np.concatenate(truths)
-    return {
-        name: Outcomes(score[label == name], hit[label == name], int((truth == name).sum()))
-        for name in classes
-    }
+        found = record.found
+        writer.add(record.source, record.stamp_ns, record.shape, record.truth, found, found, found)
+    return writer.finish()
+
+
+def outcomes_by_class(records: Iterable[Record], classes: Sequence[str]) -> dict[str, Outcomes]:
+    """Detections inside a crowd are left out."""
+    tally = tally_of(records)
+    outcomes = {}
+    for name in classes:
+        ranking = Ranking([tally], canonical(name))
+        rows = ranking.published[ranking.published["hit"] | ranking.published["false"]]
+        rows = rows[np.argsort(-rows["score"], kind="stable")]
+        outcomes[name] = Outcomes(rows["score"].copy(), rows["hit"].copy(), ranking.boxes())
+    return outcomes

@@ -1,88 +1,135 @@
-"""Collects the records that an evaluation is made from."""
+"""Runs a detector over labelled frames, or reads a recorded topic, and tallies the result."""
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from yolo_cr_ros.datasets.frames import Truth, fingerprints
+from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.datasets.frames import Frame, fingerprints
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.evaluation.records import LOWEST_SCORE, Record
-from yolo_cr_ros.io.replay import replay
-from yolo_cr_ros.io.source import Source
-from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.pipeline.setup import CameraSetup
-from yolo_cr_ros.settings import SelectionSettings
-from yolo_cr_ros.thermal.optics import Optics
+from yolo_cr_ros.evaluation.objects import labelled_objects
+from yolo_cr_ros.evaluation.results import Evaluation, Subject
+from yolo_cr_ros.evaluation.summary import detection_figures
+from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Tally, TallyWriter
+from yolo_cr_ros.io.source import Source, SourceFrame
+from yolo_cr_ros.io.truth import Truth
+from yolo_cr_ros.pipeline.observation import Observation
+from yolo_cr_ros.pipeline.stream import Stream
+from yolo_cr_ros.thermal.images import read_image
 
 
-@dataclass
-class Evaluation:
-    subject: str
-    records: list[Record] = field(default_factory=list)  # down to the lowest scores, for AP
-    published: list[Record] = field(default_factory=list)  # what a planner would have received
-    notes: list[str] = field(default_factory=list)
-    checkpoint: Checkpoint | None = None
-    frames_trained_on: int = 0
+def score_frames(detector: Detector, frames: Sequence[Frame]) -> dict[str, Any]:
+    """AP, precision and recall on labelled frames, each taken as a still.
 
-    @property
-    def box_counts(self) -> dict[str, int]:
-        counts = Counter(label for record in self.records for label in record.truth.labels)
-        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+    Returns:
+        The keys of `yolo-cr eval --json` that need no tracks, such as `["core_ap50"]` and
+        `["classes"]["person"]["recall"]`. Figures are in percent, and None where undefined.
+    """
+    stream = Stream(lowest_score=LOWEST_SCORE)
+    writers: dict[frozenset[str], TallyWriter] = {}  # data sets differ in what they label
+    for frame in frames:
+        image = read_image(frame.path)
+        seen = stream.observe(detector, image, None)
+        writer = writers.setdefault(frame.labelled, TallyWriter())
+        writer.add(str(frame.path), None, image.shape, frame.truth, seen.all_boxes, seen.detections)
+    subject = Subject.of(detector)
+    return detection_figures(
+        [Evaluation(subject, each.finish(), labelled or None) for labelled, each in writers.items()]
+    )
 
 
-def score_detector(
-    source: Source, detector: Detector, selection: SelectionSettings, optics: Optics
+def score_observations(
+    source: Source, detector: Detector, observations: Iterable[tuple[SourceFrame, Observation]]
 ) -> Evaluation:
-    """`selection` is the operating point."""
-    checkpoint = detector.checkpoint
-    detector = detector.with_selection(selection)
-    evaluation = Evaluation(detector.backend.name, checkpoint=checkpoint)
-    for shot, observation in replay(source, detector, CameraSetup(optics), LOWEST_SCORE):
-        found, sure = observation.all_boxes, observation.detections
-        if sure.track_ids is None:
-            sure = replace(sure, track_ids=np.arange(len(sure)))
-        if shot.truth is None:
+    """`observations` is `replay` of the source with the detector, down to `LOWEST_SCORE`."""
+    writer = TallyWriter()
+    trained_frames = detector.checkpoint.trained_frames
+    trained_on = 0
+    for frame, seen in observations:
+        if frame.truth is None:
             source.problems["frames without ground truth left out"] += 1
+            writer.advance(frame.stamp_ns)
             continue
-        record = Record(shot.source, shot.stamp_ns, shot.image.shape[:2], shot.truth, found)
-        evaluation.records.append(record)
-        evaluation.published.append(replace(record, found=sure))
-        marks = fingerprints(Path(shot.source).name, shot.image)
-        evaluation.frames_trained_on += bool(marks & checkpoint.trained_frames)
-    evaluation.notes.append(source.summary(len(evaluation.records)))
-    if evaluation.frames_trained_on:
-        evaluation.notes.append(
-            f"WARNING: {evaluation.frames_trained_on} of these {len(evaluation.records)} frames "
-            "are among those that the checkpoint was trained on, so the scores are too high."
+        writer.add(
+            frame.source,
+            frame.stamp_ns,
+            frame.image.shape,
+            frame.truth,
+            seen.all_boxes,
+            seen.detections,
+            seen.detections,
         )
-    return evaluation
+        trained_on += bool(fingerprints(Path(frame.source).name, frame.image) & trained_frames)
+    tally = writer.finish()
+    if not len(tally.frames):
+        raise InputError(f"no frame of {source.name} has the stamp of any ground truth")
+    evaluation = Evaluation(
+        Subject.of(detector),
+        tally,
+        getattr(source, "labelled", None),
+        frames_trained_on=trained_on,
+        notes=(source.summary(len(tally.frames)),),
+    )
+    return _with_tracking(evaluation, tracks=tally.tracks, detections=tally.published)
 
 
 def score_recorded(
-    name: str, topic: str, truths: dict[int, Truth], answers: dict[int, Detections]
+    name: str,
+    topic: str,
+    truths: Mapping[int, Truth],
+    answers: Mapping[int, Detections],
+    classes: Sequence[str] = (),
 ) -> Evaluation:
-    """A frame that got no answer counts as one in which nothing was found."""
+    """Both are by stamp. A frame that got no answer counts as one in which nothing was found."""
     if not truths.keys() & answers.keys():
         raise InputError(
             f"no stamp on {topic} is a ground-truth stamp: it must carry the images' own"
         )
     reported = {label for found in answers.values() for label in found.labels}
     labelled = {label for truth in truths.values() for label in truth.labels}
-    if reported and not reported & labelled:
+    if reported and labelled and not reported & labelled:
         raise InputError(
             f"{topic} names its classes {sorted(reported)}, and the ground truth {sorted(labelled)}"
         )
     # The frames need not be in the bag, so the plots take their size from the boxes.
     corners = np.concatenate([truth.xyxy for truth in truths.values()]).max(0, initial=1)
     shape = (int(corners[3]), int(corners[2]))
-    records = [
-        Record(name, stamp, shape, truth, answers.get(stamp, Detections.empty()))
-        for stamp, truth in truths.items()
-    ]
+    writer = TallyWriter()
+    for stamp, truth in truths.items():
+        found = answers.get(stamp, Detections.empty())
+        writer.add(name, stamp, shape, truth, found, found)
+    tally = writer.finish()
     unanswered = len(truths.keys() - answers.keys())
-    note = f"{name}: {len(records)} frames; {unanswered} got no answer and count as misses"
-    return Evaluation(f"recorded {topic}", records, records, [note])
+    note = f"{name}: {len(truths)} frames; {unanswered} got no answer and count as misses"
+    subject = Subject(f"recorded {topic}", frozenset(map(canonical, classes)))
+    return _with_tracking(Evaluation(subject, tally, notes=(note,)), tracks=tally.published)
+
+
+def _with_tracking(evaluation: Evaluation, **topics: Any) -> Evaluation:
+    # Imported here, as training scores stills without the eval extra's SciPy.
+    from yolo_cr_ros.evaluation.tracking import count_tracking, duration
+
+    tally = evaluation.tally
+    objects, is_video = labelled_objects(tally)
+    if not is_video:
+        return evaluation
+    classes = [
+        name for name in _followed_classes(tally) if not evaluation.subject.why_unscored(name)
+    ]
+    tracking = {
+        topic: count_tracking(tally, rows, objects, classes) for topic, rows in topics.items()
+    }
+    return replace(evaluation, seconds=duration(tally), tracking=tracking)
+
+
+def _followed_classes(tally: Tally) -> list[str]:
+    """All, but for those that are labelled without track ids where others have them."""
+    truths = tally.truths[~tally.truths["crowd"]]
+    with_ids = set(truths["label"][truths["track"] >= 0].tolist())
+    without = set(truths["label"].tolist()) - with_ids if with_ids else set()
+    return [name for label, name in enumerate(tally.classes) if label not in without]

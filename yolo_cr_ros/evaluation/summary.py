@@ -1,115 +1,134 @@
-"""An evaluation's figures, as JSON data and as text."""
+"""The figures of one or more recordings, as JSON data."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.evaluation.coco import average_precisions
-from yolo_cr_ros.evaluation.identity import identity_scores
-from yolo_cr_ros.evaluation.records import Outcomes, outcomes_by_class
-from yolo_cr_ros.evaluation.scoring import Evaluation
+from yolo_cr_ros.evaluation.coco import mean_precisions, precision_table
+from yolo_cr_ros.evaluation.matching import AP50
+from yolo_cr_ros.evaluation.ranking import Ranking
+from yolo_cr_ros.evaluation.results import Evaluation, box_counts, ranking_of, scored_classes
+from yolo_cr_ros.evaluation.safety import class_figures
 from yolo_cr_ros.model.checkpoint import ClassCalibration
 from yolo_cr_ros.model.logits import logit, sigmoid
 
-_CALIBRATION_BINS, _CALIBRATION_FLOOR = 10, 0.1
-_COMPARABILITY = (
-    "Scores compare only with others on the same frames: not with the paper's 47.0 / 29.1, "
-    "unless both training and validation used FLIR's full splits."
-)
+_CALIBRATION_BINS = 10
+_CALIBRATION_FLOOR = 0.1
+_UNSCORED = dict.fromkeys(["ap50", "ap50_95", "precision", "recall"])
 
 
-def summarise(evaluation: Evaluation) -> dict[str, Any]:
-    counts = evaluation.box_counts
-    if not counts:
+def summarise(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
+    """docs/evaluation.md describes each key."""
+    figures = detection_figures(evaluations)
+    frames = sum(len(each.tally.frames) for each in evaluations)
+    trained_on = sum(each.frames_trained_on for each in evaluations)
+    notes = [note for each in evaluations for note in each.notes] if len(evaluations) == 1 else []
+    if trained_on:
+        notes.append(
+            f"WARNING: {trained_on} of these {frames} frames are among those that the checkpoint "
+            "was trained on, so the scores are too high."
+        )
+    for reason in dict.fromkeys(figures["unscored"].values()):
+        names = [name for name, why in figures["unscored"].items() if why == reason]
+        notes.append(f"Labelled but not scored, as {reason}: {', '.join(names)}.")
+    return figures | {
+        "tracking": _tracking_figures(evaluations),
+        "subject": ", ".join(dict.fromkeys(each.subject.name for each in evaluations)),
+        "frames": frames,
+        "frames_trained_on": trained_on,
+        "notes": notes,
+    }
+
+
+def check_scorable(evaluations: Sequence[Evaluation]) -> None:
+    labelled = box_counts(evaluations)
+    if not labelled:
         raise InputError("there is no labelled box to score against")
-    summary = average_precisions(evaluation.records, list(counts))
-    for name, outcome in outcomes_by_class(evaluation.published, list(counts)).items():
-        hits = int(outcome.hits.sum())
-        summary["classes"][name] |= {
-            "boxes": counts[name],
-            "precision": 100 * hits / len(outcome.hits) if len(outcome.hits) else None,
-            "recall": 100 * hits / outcome.boxes if outcome.boxes else None,
-        }
-    calibration = evaluation.checkpoint.calibration if evaluation.checkpoint else {}
-    return summary | {
-        "calibration_error": _calibration_errors(
-            outcomes_by_class(evaluation.records, list(counts)), calibration
-        ),
-        "tracking": identity_scores(evaluation.published),
-        "subject": evaluation.subject,
-        "frames": len(evaluation.records),
-        "frames_trained_on": evaluation.frames_trained_on,
-        "notes": [*evaluation.notes, _COMPARABILITY],
-    }
-
-
-def headlines(summary: dict[str, Any]) -> dict[str, str]:
-    sizes = {size: figure(scores["ap50"]) for size, scores in summary["by_size"].items()}
-    core = ", ".join(summary["core_classes"]) or "no core class"
-    lines = {
-        "core AP50": f"{figure(summary['core_ap50'])} ({core})",
-        "mAP50 / mAP50:95": f"{figure(summary['map50'])} / {figure(summary['map50_95'])}",
-        "AP50 by size": ", ".join(f"{size} {score}" for size, score in sizes.items()),
-        "calibration error": ", ".join(
-            f"{figure(v)} {k}" for k, v in summary["calibration_error"].items()
-        ),
-    }
-    if tracking := summary["tracking"]:
-        lines["tracking"] = (
-            f"{tracking['id_switches']} id switches, IDF1 {figure(tracking['idf1'])}"
+    if not scored_classes(evaluations):
+        subject = evaluations[0].subject
+        raise InputError(
+            f"the labels name {', '.join(labelled)}, and none of those is a class to score "
+            f"({', '.join(sorted(subject.wanted or subject.known or ()))}); "
+            "--class-map renames the labels' classes"
         )
-    return lines | {"scored": summary["subject"]}
 
 
-def class_table(summary: dict[str, Any]) -> list[list[str]]:
-    """Precision and recall are of what is published."""
-    columns = {"AP50": "ap50", "AP50:95": "ap50_95", "precision": "precision", "recall": "recall"}
-    return [["class", "boxes", *columns]] + [
-        [name, str(scores["boxes"]), *(figure(scores[key]) for key in columns.values())]
-        for name, scores in summary["classes"].items()
-    ]
-
-
-def as_text(summary: dict[str, Any]) -> str:
-    lines = [f"{name}: {value}" for name, value in headlines(summary).items()]
-    table = [
-        f"{name:<16}" + "".join(f"{cell:>11}" for cell in cells)
-        for name, *cells in class_table(summary)
-    ]
-    return "\n".join([*lines, "", *table, "", *summary["notes"]])
-
-
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1f}"
-
-
-def _calibration_errors(
-    outcomes: dict[str, Outcomes], calibration: dict[str, ClassCalibration]
-) -> dict[str, float | None]:
-    """Expected calibration error in points, on the detections that either score takes seriously."""
-    raw_scores = []
-    for name, outcome in outcomes.items():
-        entry, scores = (
-            calibration.get(name, ClassCalibration()),
-            outcome.scores.clip(1e-6, 1 - 1e-6),
-        )
-        raw_scores.append(sigmoid((logit(scores) - entry.offset) / entry.slope))
-    raw = np.concatenate(raw_scores)
-    reported = np.concatenate([outcome.scores for outcome in outcomes.values()])
-    serious = np.maximum(raw, reported) >= _CALIBRATION_FLOOR
-    hits = np.concatenate([outcome.hits for outcome in outcomes.values()])[serious]
-    return {
-        "before": _expected_error(raw[serious], hits),
-        "after": _expected_error(reported[serious], hits),
+def detection_figures(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
+    """All that is measured frame by frame. A class that is not scored is in no mean."""
+    counts = box_counts(evaluations)
+    tables = {}
+    by_class = {}
+    calibration = np.zeros((2, _CALIBRATION_BINS + 1))
+    unscored = {}
+    for name in counts:
+        subject = evaluations[0].subject
+        if reason := subject.why_unscored(name):
+            unscored[name] = reason
+            continue
+        ranking = ranking_of(evaluations, name)
+        tables[name] = precision_table(ranking)
+        by_class[name] = class_figures(ranking)
+        calibration += _calibration_gaps(ranking, subject.calibration.get(name, ClassCalibration()))
+    figures = mean_precisions(tables)
+    figures["classes"] = {
+        name: figures["classes"].get(name, _UNSCORED) | {"boxes": boxes} | by_class.get(name, {})
+        for name, boxes in counts.items()
+    }
+    errors = [100 * np.abs(gaps).sum() / count if count else None for *gaps, count in calibration]
+    return figures | {
+        "unscored": unscored,
+        "calibration_error": dict(zip(("before", "after"), errors, strict=True)),
     }
 
 
-def _expected_error(scores: NDArray[Any], hits: NDArray[np.bool_]) -> float | None:
-    bins = (scores * _CALIBRATION_BINS).astype(int).clip(0, _CALIBRATION_BINS - 1)
-    return (
-        100 * float(np.abs(np.bincount(bins, scores - hits)).sum()) / len(scores)
-        if len(scores)
-        else None
+def _calibration_gaps(ranking: Ranking, calibration: ClassCalibration) -> NDArray[np.float64]:
+    """Before and after calibration: scores less hits in each bin, and then their number.
+
+    It is over the detections that either score takes seriously.
+    """
+    rows = ranking.candidates
+    rows = rows[(rows["hits"] | rows["false"]) & AP50 > 0]
+    least_raw = sigmoid(
+        calibration.slope * logit(np.array(_CALIBRATION_FLOOR)) + calibration.offset
     )
+    floor = min(_CALIBRATION_FLOOR, float(least_raw))
+    rows = rows[rows["score"] >= floor]
+    faint = ranking.faint_scores[0]
+    faint = faint[faint.searchsorted(floor) :]
+
+    reported = np.append(rows["score"], faint).astype(float).clip(1e-6, 1 - 1e-6)
+    raw = sigmoid((logit(reported) - calibration.offset) / calibration.slope)
+    hits = np.append(rows["hits"] & AP50 > 0, np.zeros(len(faint)))
+    gaps = []
+    for scores in (raw, reported):
+        bins = (scores * _CALIBRATION_BINS).astype(int).clip(0, _CALIBRATION_BINS - 1)
+        gaps.append([*np.bincount(bins, scores - hits, _CALIBRATION_BINS), len(scores)])
+    return np.array(gaps)
+
+
+def _tracking_figures(evaluations: Sequence[Evaluation]) -> dict[str, Any] | None:
+    from yolo_cr_ros.evaluation.tracking import pooled_figures  # it needs SciPy
+
+    def pooled(topic: str, classes: Sequence[str]) -> dict[str, Any] | None:
+        videos = [
+            each
+            for each in evaluations
+            if each.tracking.get(topic) and any(map(each.labels_class, classes))
+        ]
+        counts = [
+            each.tracking[topic][name]
+            for each in videos
+            for name in classes
+            if name in each.tracking[topic] and each.labels_class(name)
+        ]
+        return pooled_figures(counts, sum(each.seconds for each in videos))
+
+    classes = scored_classes(evaluations)
+    figures = pooled("tracks", classes)
+    return figures and figures | {
+        "classes": {name: pooled("tracks", [name]) for name in classes},
+        "detections": pooled("detections", classes),
+    }

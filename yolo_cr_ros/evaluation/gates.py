@@ -1,0 +1,75 @@
+"""Requirements such as `person.recall>=80`, on any figure of a summary."""
+
+import operator
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.errors import InputError, unknown_name
+
+_COMPARISONS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "=": operator.eq,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_FORM = re.compile(r"([^<>=]+?)\s*([<>=]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*%?")
+# How a figure's name can end, so that a slip of the pen is refused before an hour's work.
+ENDINGS = """
+    core_ap50 map50 map50_95 ap50 ap50_95 boxes precision recall false_per_frame
+    log_average_miss_rate 1 01 before after frames frames_trained_on id_switches idf1 hota dropouts
+    dropouts_per_minute false_tracks false_tracks_per_minute median p90 objects never_reported
+    stretches change low high lost gained hours blind_frames impaired_frames blind_seconds
+    impaired_seconds silent_seconds detections
+""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Gate:
+    text: str
+    name: str
+    comparison: str
+    limit: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Gate":
+        form = _FORM.fullmatch(text.strip().lower().replace("≥", ">=").replace("≤", "<="))
+        if not form:
+            raise InputError(
+                f'--require takes a figure and its limit in quotes, such as "person.recall>=80", '
+                f"not '{text}'"
+            )
+        ending = form[1].rpartition(".")[2].strip()
+        if ending not in ENDINGS and not re.search(r"(by_class|causes)\.", form[1]):
+            raise unknown_name("figure", ending, ENDINGS)
+        return cls(text.strip(), form[1], form[2], float(form[3]))
+
+    def check(self, summary: dict[str, Any]) -> dict[str, Any]:
+        """A figure that was not measured fails, as nothing shows it to be good."""
+        figures = dict(named_figures(summary))
+        value = figures.get(_normal(self.name))
+        result = {"require": self.text, "value": value}
+        result["passed"] = value is not None and _COMPARISONS[self.comparison](value, self.limit)
+        if _normal(self.name) not in figures:
+            result["problem"] = str(unknown_name("figure", self.name, figures))[:200]
+        return result
+
+
+def named_figures(data: Any, name: str = "") -> Iterator[tuple[str, float | None]]:
+    """Each number in a summary, named by its keys with dots between."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            if name or key not in ("model", "settings"):
+                yield from named_figures(value, f"{name}.{key}")
+    elif data is None or isinstance(data, int | float):
+        yield _normal(name), data
+
+
+def _normal(name: str) -> str:
+    """`classes.` may be left out, and a class goes by any of its usual names."""
+    words = [canonical(word.replace("_", " ")).replace(" ", "_") for word in name.split(".")]
+    return ".".join(word for word in words if word not in ("", "classes"))
