@@ -2,14 +2,13 @@
 
 import argparse
 import json
-from dataclasses import replace
 from pathlib import Path
 
-from yolo_cr_ros.cli.train import add_plan_options, plan_from
+from yolo_cr_ros.cli.label_options import label_options_from
+from yolo_cr_ros.cli.train import add_plan_options, options_from
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.files import staged
-
-_STEPS = 3000
+from yolo_cr_ros.training.plan import Options
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -27,16 +26,17 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    plan = replace(plan_from(arguments), steps=arguments.steps or _STEPS)
     from yolo_cr_ros.datasets.layouts import read_dataset
     from yolo_cr_ros.training.ablation import ablate, as_markdown
 
-    training = read_dataset(arguments.data, "train")
-    validation = read_dataset([arguments.val or arguments.data[0]], "val")
+    labels = label_options_from(arguments)
+    training = read_dataset(arguments.data, "train", labels)
+    validation = read_dataset([arguments.val or arguments.data[0]], "val", labels)
     trained_on = {frame.path.resolve() for frame in training.frames}
     if any(frame.path.resolve() in trained_on for frame in validation.frames):
         raise InputError("the validation frames are training frames; name others with --val")
-    table = ablate(training, validation, plan, arguments.out, arguments.workers)
+    options = Options(**options_from(arguments))
+    table = ablate(training, validation, options, arguments.out, arguments.workers)
     if not table:  # under torchrun, the first process reports
         return
     print(as_markdown(table), end="")

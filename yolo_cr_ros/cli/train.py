@@ -2,18 +2,15 @@
 
 import argparse
 import logging
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from yolo_cr_ros.cli.label_options import add_label_options, label_options_from
 from yolo_cr_ros.cli.options import positive
-from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.architecture import ARCHITECTURES
-from yolo_cr_ros.settings import ModelSettings
-from yolo_cr_ros.training.recipe import HELD_OUT_SHARE, RECIPES
-
-if TYPE_CHECKING:
-    from yolo_cr_ros.training.run import Plan
+from yolo_cr_ros.training.plan import PRETRAINED_BACKBONE, Options
+from yolo_cr_ros.training.recipe import RECIPES, Recipe
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +31,17 @@ def add_plan_options(parser: argparse.ArgumentParser) -> None:
         help="Scale frames to this longer side, in training and after. Default: the shape's.",
     )
     parser.add_argument("--steps", type=positive(int), help="Train for this many steps.")
-    parser.add_argument("--batch", type=positive(int), help="Canvases a step, over all processes.")
+    parser.add_argument(
+        "--batch",
+        type=positive(int),
+        help="Canvases a step, over all processes. Default: what suits the machine.",
+    )
     parser.add_argument("--learning-rate", type=positive(float))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--workers", type=int, help="Loader processes. Default: 8 with a GPU, else 0."
+        "--workers", type=int, help="Loader processes. Default: the spare cores with a GPU, else 0."
     )
+    add_label_options(parser)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -48,56 +50,64 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, default=Path("runs/train"), metavar="DIR", help="Default: runs/train."
     )
     parser.add_argument(
+        "--extra",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="DATA",
+        help="More data to train on, which is not held out to calibrate the scores.",
+    )
+    parser.add_argument(
+        "--shares",
+        nargs="+",
+        type=positive(float),
+        default=[],
+        metavar="N",
+        help="How often each DATA is drawn from, --extra last. Default: by their sizes.",
+    )
+    parser.add_argument(
         "--minutes", type=positive(float), help="Fit the whole schedule into this time."
     )
     parser.add_argument("--epochs", type=positive(int), help="Used without --steps and --minutes.")
     parser.add_argument(
-        "--raw", action="store_true", help="Use FLIR's 16-bit originals where they exist."
+        "--raw", action="store_true", help="Use the frames' 16-bit originals where they exist."
     )
-    parser.add_argument("--checkpoint", help="Fine-tune this checkpoint, or grow it into --shape.")
+    parser.add_argument(
+        "--checkpoint", help="Fine-tune this checkpoint, or grow or prune it into --shape."
+    )
+    parser.add_argument(
+        "--teacher", help="Also learn from this checkpoint's answers. DATA then needs no labels."
+    )
+    parser.add_argument(
+        "--pretrained",
+        metavar="NAME",
+        help=f"The ResNet-50 that large starts from, or its file. Default: {PRETRAINED_BACKBONE}.",
+    )
     parser.add_argument("--dictionary", help="Train with this fixed confounder dictionary.")
     parser.add_argument(
-        "--held-out", type=float, default=HELD_OUT_SHARE, metavar="SHARE",
-        help="The share of frames kept to calibrate the scores. Default: %(default)s.",
-    )  # fmt: skip
-
-
-def plan_from(arguments: argparse.Namespace) -> "Plan":
-    from yolo_cr_ros.model.checkpoint import Checkpoint
-    from yolo_cr_ros.training.run import Plan
-
-    given = {name: value for name, value in vars(arguments).items() if value is not None}
-    recipe = RECIPES[arguments.recipe]
-    shape = ARCHITECTURES[arguments.shape or recipe.shape]
-    if "checkpoint" in given:
-        recipe = replace(recipe, learning_rate=recipe.learning_rate / 3)
-        shape = shape if arguments.shape else Checkpoint.load(given["checkpoint"]).shape
-    if size := ModelSettings(input_size=given.get("input_size", 0)).input_size:
-        shape = replace(shape, input_size=size)
-    changes = {name: given[name] for name in ("batch", "learning_rate", "epochs") if name in given}
-    if not 0 <= given.get("held_out", 0) <= 0.5 or arguments.seed < 0:
-        raise InputError("--held-out must be from 0 to 0.5, and --seed at least 0")
-    return Plan(
-        replace(recipe, **changes),
-        shape,
-        arguments.steps,
-        given.get("minutes"),
-        arguments.seed,
-        given.get("held_out", 0),
-        given.get("checkpoint"),
-        given.get("dictionary"),
+        "--held-out",
+        type=float,
+        metavar="SHARE",
+        help=f"The share of frames kept to calibrate the scores. Default: {Recipe.held_out_share}.",
     )
+
+
+def options_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = [option.name for option in fields(Options)]
+    return {name: getattr(arguments, name) for name in names if name in arguments}
 
 
 def run(arguments: argparse.Namespace) -> None:
-    plan = plan_from(arguments)
-    from yolo_cr_ros.datasets.layouts import read_dataset
-    from yolo_cr_ros.training.run import Run
+    from yolo_cr_ros.training.interface import train
 
-    dataset = read_dataset(arguments.data, "train")
-    if arguments.raw:
-        if not any(frame.raw_path for frame in dataset.frames):
-            raise InputError("--raw: no frame has a 16-bit original in FLIR's layout")
-        dataset.frames = [replace(each, path=each.raw_path or each.path) for each in dataset.frames]
-    result = Run(dataset, plan, arguments.out).complete(arguments.workers)
+    result = train(
+        arguments.data,
+        arguments.out,
+        extra=arguments.extra,
+        shares=arguments.shares,
+        raw=arguments.raw,
+        labels=label_options_from(arguments),
+        workers=arguments.workers,
+        **options_from(arguments),
+    )
     log.info("checkpoint: %s", result)

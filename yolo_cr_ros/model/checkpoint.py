@@ -60,6 +60,21 @@ class Checkpoint:
     def load(cls, source: str | Path, dictionary: str | Path | None = None) -> "Checkpoint":
         """`source` is a shipped name or a path. The dictionary defaults to the one beside it."""
         path = locate(source)
+        checkpoint, extractor = cls._read(path)
+        if checkpoint.architecture.intervention != "causal":
+            if dictionary:
+                raise InputError(f"dictionary {dictionary} does not fit {path}, which has no CI")
+            return checkpoint
+        file = Path(os.path.expanduser(dictionary)) if dictionary else dictionary_beside(path)
+        return checkpoint._with_dictionary(file, extractor)
+
+    @classmethod
+    def load_alone(cls, path: Path) -> "Checkpoint":
+        """Without its dictionary, so not fit to run."""
+        return cls._read(path)[0]
+
+    @classmethod
+    def _read(cls, path: Path) -> tuple["Checkpoint", str | None]:
         weights, fields = storage.read(path, "checkpoint")
         try:
             checkpoint = cls(
@@ -75,13 +90,7 @@ class Checkpoint:
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"checkpoint {path} has incomplete metadata ({error})") from None
-
-        if checkpoint.architecture.intervention != "causal":
-            if dictionary:
-                raise InputError(f"dictionary {dictionary} does not fit {path}, which has no CI")
-            return checkpoint
-        file = Path(os.path.expanduser(dictionary)) if dictionary else dictionary_beside(path)
-        return checkpoint._with_dictionary(file, fields.get("extractor"))
+        return checkpoint, fields.get("extractor")
 
     def digest(self) -> str:
         """Changes whenever the network's output would."""

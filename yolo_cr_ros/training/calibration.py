@@ -54,7 +54,7 @@ def fit_calibration(
         threshold = round(float(np.clip(best_f1 / 2, *_THRESHOLD_LIMITS)), 2)
         learned = bool(best_f1 >= _LEARNED_F1 and outcome.hits.sum() >= _LEARNED_HITS)
         if outcome.boxes < _BOXES_TO_JUDGE:
-            learned |= trained_boxes[name] >= min(
+            learned |= trained_boxes.get(name, 0) >= min(
                 _COMMON_SHARE * sum(trained_boxes.values()), _COMMON_BOXES
             )
         calibration[name] = ClassCalibration(slope, offset, threshold, learned)

@@ -4,14 +4,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-_SAMPLES = (1 / 6, 3 / 6, 5 / 6)  # along each side of a box
+_SAMPLES_A_SIDE = 3
 
 
 def pool_boxes(features: Tensor, stride: int, canvases: Tensor, xyxy: Tensor) -> Tensor:
     """(boxes, channels): the mean of a 3x3 lattice of features inside each box."""
-    along = xyxy.new_tensor(_SAMPLES)[:, None]
-    x, y = (torch.lerp(xyxy[:, None, :2], xyxy[:, None, 2:], along) // stride).long().unbind(-1)
-    x, y = x.clamp(0, features.shape[3] - 1), y.clamp(0, features.shape[2] - 1)
+    along = (torch.arange(_SAMPLES_A_SIDE, device=xyxy.device)[:, None] + 0.5) / _SAMPLES_A_SIDE
+    places = xyxy[:, None, :2] + along * (xyxy[:, None, 2:] - xyxy[:, None, :2])
+    x, y = (places // stride).long().unbind(-1)
+    x = x.clamp(0, features.shape[3] - 1)
+    y = y.clamp(0, features.shape[2] - 1)
     return features[canvases[:, None, None], :, y[:, :, None], x[:, None, :]].float().mean((1, 2))
 
 
@@ -27,9 +29,11 @@ class ClassMeans(nn.Module):
         self.register_buffer("sums", torch.zeros(classes, width))
         self.register_buffer("counts", torch.zeros(classes))
 
-    def add(self, features: Tensor, classes: Tensor) -> None:
-        self.sums.mul_(self._memory).index_add_(0, classes, features)
-        self.counts.mul_(self._memory).index_add_(0, classes, features.new_ones(len(classes)))
+    def add(self, features: Tensor, classes: Tensor, real: Tensor | None = None) -> None:
+        """`real` is False for the rows that are padding."""
+        weights = features.new_ones(len(classes)) if real is None else real.float()
+        self.sums.mul_(self._memory).index_add_(0, classes, features * weights[:, None])
+        self.counts.mul_(self._memory).index_add_(0, classes, weights)
 
     def update(self, entries: Tensor) -> None:
         """Overwrite the entries of the classes that have been seen."""
@@ -45,9 +49,11 @@ class ClassMeans(nn.Module):
     def entries_beside(self, old: Tensor) -> Tensor:
         """`old`, with the seen classes renewed. A few classes say little about the centre of all,
         so they keep the centre and the spread that they have in `old`."""
-        seen, entries = self.counts > 0, old.clone()
-        means, centre = self.sums[seen] / self.counts[seen, None], old[seen].mean(0)
+        seen = self.counts > 0
+        means = self.sums[seen] / self.counts[seen, None]
+        centre = old[seen].mean(0)
         offsets = means - means.mean(0)
         scale = (old[seen] - centre).norm() / offsets.norm().clamp(min=1e-6)
+        entries = old.clone()
         entries[seen] = centre + offsets * scale
         return entries

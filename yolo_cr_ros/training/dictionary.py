@@ -12,18 +12,16 @@ from tqdm import tqdm
 
 from yolo_cr_ros.datasets.frames import Dataset
 from yolo_cr_ros.errors import InputError, one_line, require
-from yolo_cr_ros.model.architecture import ARCHITECTURES, PADDING_GREY
+from yolo_cr_ros.model.architecture import CELL, PADDING_GREY
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.dictionary import Dictionary
+from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
 from yolo_cr_ros.model.loading import build_network
 from yolo_cr_ros.thermal.images import read_image, resize
 from yolo_cr_ros.thermal.rendering import to_grey
-from yolo_cr_ros.training.augment.mosaic import CELL
 from yolo_cr_ros.training.confounders import ClassMeans, pool_boxes
+from yolo_cr_ros.training.pretrained import IMAGENET_MEAN, IMAGENET_STD
 
 log = logging.getLogger(__name__)
-
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Extractor(NamedTuple):
@@ -31,15 +29,17 @@ class Extractor(NamedTuple):
     features: Callable[[Tensor], Tensor]  # (1, 1, rows, columns) in 0..255 -> a feature map
     stride: int
     width: int
+    made_for: str | None = None  # the checkpoint whose features these are
 
 
 def detector_extractor(checkpoint: Checkpoint) -> Extractor:
-    network, width = build_network(checkpoint), checkpoint.architecture.dictionary_width
+    network = build_network(checkpoint)
     return Extractor(
-        "detector",
+        OWN_FEATURES,
         lambda grey: network(grey).fine_features,
-        ARCHITECTURES["edge"].strides[0],
-        width,
+        checkpoint.architecture.strides[0],
+        checkpoint.architecture.dictionary_width,
+        checkpoint.weights_digest(),
     )
 
 
@@ -55,9 +55,8 @@ def resnet_extractor(model: str, width: int) -> Extractor:
     stages = torch.nn.Sequential(resnet.embedder, *resnet.encoder.stages[:3])
     size = (width, resnet.config.hidden_sizes[2], 1, 1)
     projection = torch.tensor(np.random.default_rng(0).standard_normal(size, np.float32))
-    mean, std = (
-        torch.tensor(values).view(1, 3, 1, 1) for values in (_IMAGENET_MEAN, _IMAGENET_STD)
-    )
+    mean = torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1)
+    std = torch.tensor(IMAGENET_STD).view(1, 3, 1, 1)
     return Extractor(
         "resnet50", lambda grey: F.conv2d(stages((grey / 255 - mean) / std), projection), 16, width
     )
@@ -102,4 +101,4 @@ def build_dictionary(
             log.info("the data has no %s, so those entries stay as they were", absent)
         else:
             log.warning("the data has no %s, so those entries are zero", absent)
-    return Dictionary(classes, entries.numpy(), extractor.name)
+    return Dictionary(classes, entries.numpy(), extractor.name, extractor.made_for)

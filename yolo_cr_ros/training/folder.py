@@ -1,7 +1,7 @@
 """A run's folder: its lock, its resumable state and its result."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -12,35 +12,39 @@ from yolo_cr_ros.model.checkpoint import Checkpoint, dictionary_beside
 RESULT_NAME = "model.safetensors"
 _KIND = "training state"
 
-State = tuple[storage.Arrays, dict[str, Any]]
+
+class Unfinished(NamedTuple):
+    arrays: storage.Arrays
+    position: dict[str, Any]
+    latest: Checkpoint  # says what the run was asked for, and which network it has
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self._path, self._lock = path, FileLock(path / ".lock")
-        self._state, self._latest = path / "state.safetensors", path / "latest.safetensors"
+        self.path = path
         self.result = path / RESULT_NAME
+        self._lock = FileLock(path / ".lock")
+        self._state = path / "state.safetensors"
+        self._latest = path / "latest.safetensors"
 
-    def claim(self, identity: str) -> State | None:
-        """Take the folder for this run, and return the state to resume from, if any."""
-        self._path.mkdir(parents=True, exist_ok=True)
+    def claim(self) -> Unfinished | None:
+        """Take the folder, and return the run to resume, if any."""
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire(timeout=0)
         except Timeout:
-            raise InputError(f"another run is using {self._path}; choose another --out") from None
+            raise InputError(f"another run is using {self.path}; choose another --out") from None
         if self.result.exists():
-            raise InputError(f"{self._path} holds a finished run; choose another --out")
-        state = storage.read(self._state, _KIND) if self._state.exists() else None
-        if state and state[1]["identity"] != identity:
-            raise InputError(
-                f"{self._path} holds an unfinished run with other data or settings: "
-                "repeat its command to resume it, or choose another --out"
-            )
-        return state
+            raise InputError(f"{self.path} holds a finished run; choose another --out")
+        if not self._state.exists():
+            return None
+        arrays, fields = storage.read(self._state, _KIND)
+        # A kill can fall between a checkpoint and its dictionary, and the state has its own.
+        return Unfinished(arrays, fields["position"], Checkpoint.load_alone(self._latest))
 
-    def save(self, state: State, latest: Checkpoint) -> None:
-        storage.write(self._state, _KIND, *state)
+    def save(self, arrays: storage.Arrays, position: dict[str, Any], latest: Checkpoint) -> None:
         latest.save(self._latest)
+        storage.write(self._state, _KIND, arrays, {"position": position})
 
     def finish(self, result: Checkpoint) -> None:
         result.save(self.result)

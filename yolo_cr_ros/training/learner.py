@@ -3,80 +3,73 @@
 import copy
 
 import torch
-from torch import nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import Tensor, nn
 
-from yolo_cr_ros.model.architecture import ARCHITECTURES
+from yolo_cr_ros.model.backbones import ResNetBackbone
 from yolo_cr_ros.model.loading import dictionary_entries, weights_of
-from yolo_cr_ros.model.network import Network
+from yolo_cr_ros.model.network import Network, NetworkOutputs
 from yolo_cr_ros.model.storage import Arrays
-from yolo_cr_ros.training.batches import Batch
+from yolo_cr_ros.training.box_ops import is_real
 from yolo_cr_ros.training.confounders import ClassMeans, pool_boxes
+from yolo_cr_ros.training.distillation import DistillationLoss
 from yolo_cr_ros.training.hardware import Hardware
-from yolo_cr_ros.training.loss import losses
+from yolo_cr_ros.training.loader import Batch
+from yolo_cr_ros.training.loss import DetectionLoss
 from yolo_cr_ros.training.optimisers import make_optimisers, set_learning_rates
 from yolo_cr_ros.training.recipe import Recipe
+from yolo_cr_ros.training.replay import ReplayedStep, Step, on_device, pinned
 
-_LONGEST_AVERAGE_STEPS = 1000
-_GRADIENT_LIMIT = 10.0
+_AVERAGED_SHARE = 1 / 20  # of the steps so far, until the recipe's limit
 
 
 class Learner:
     def __init__(
-        self, network: Network, recipe: Recipe, hardware: Hardware, learn_dictionary: bool
+        self,
+        network: Network,
+        recipe: Recipe,
+        hardware: Hardware,
+        learn_dictionary: bool,
+        distillation: DistillationLoss | None = None,
     ) -> None:
-        self._recipe, self._hardware = recipe, hardware
-        network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._recipe = recipe
+        self._hardware = hardware
+        self._loss = DetectionLoss(network.architecture, recipe).to(hardware.device)
+        self._distillation = distillation
+        self._model = nn.ModuleList([network, distillation] if distillation else [network])
+        self._model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.network = network.train()
+        if isinstance(network.backbone, ResNetBackbone):
+            _freeze_early_layers(network.backbone)
+        self._parameters = [p for p in self._model.parameters() if p.requires_grad]
+        self._optimisers = make_optimisers(self._model, recipe, hardware.dtype)
+
         self.average = copy.deepcopy(network).requires_grad_(False)
+        self._live_weights = _float_tensors(network)
+        self._mean_weights = _float_tensors(self.average)
+        self._average_rate = torch.ones((), device=hardware.device)
+
         self._stateful = nn.ModuleDict({"network": network, "average": self.average})
+        if distillation:
+            self._stateful["adapters"] = distillation.adapters
         self._means = None
         if learn_dictionary:
             classes, width = dictionary_entries(network).shape
-            self._means = ClassMeans(classes, width, memory=0.995).to(hardware.device)
+            self._means = ClassMeans(classes, width, recipe.dictionary_memory).to(hardware.device)
             self._stateful["means"] = self._means
-        self._optimisers = make_optimisers(network, recipe, hardware.dtype)
-        self._forward: nn.Module = network
-        if hardware.processes > 1:
-            self._forward = DistributedDataParallel(network, broadcast_buffers=False)
-        self._averaged = [
-            (mean, live)
-            for mean, live in zip(
-                self.average.state_dict().values(), network.state_dict().values(), strict=True
-            )
-            if live.is_floating_point()
-        ]
 
-    def learn(self, batch: Batch, step: int, progress: float) -> dict[str, float]:
-        """Take one step, and return the terms of the loss."""
-        batch = batch.to(self._hardware.device)
-        with self._hardware.autocast():
-            outputs = self._forward(batch.grey.float().to(memory_format=torch.channels_last))
-        terms = losses(outputs, batch, self._recipe)
-        # SGD's published rate is for a loss summed over the batch.
-        scale = self._recipe.batch if self._recipe.optimiser == "sgd" else 1
-        self.network.zero_grad()
-        (torch.stack(list(terms.values())).sum() * scale).backward()
-        nn.utils.clip_grad_norm_(
-            self.network.parameters(), _GRADIENT_LIMIT, error_if_nonfinite=True
-        )
+        self.term_names: list[str] = []
+        self._replayed = hardware.device.type == "cuda" and hardware.processes == 1
+        self._run: Step = ReplayedStep(self._step) if self._replayed else self._step
+
+    def stage(self, batch: Batch) -> Batch:
+        """The loader's arrays as the tensors that `learn` takes."""
+        return pinned(batch) if self._replayed else on_device(batch, self._hardware.device)
+
+    def learn(self, batch: Batch, step: int, progress: float) -> Tensor:
+        """Start one step. Reading the result, the loss's `term_names`, waits for its end."""
         set_learning_rates(self._optimisers, self._recipe, progress)
-        for optimiser in self._optimisers:
-            optimiser.step()
-
-        with torch.no_grad():
-            for mean, live in self._averaged:
-                mean.lerp_(live, 1 / min(1 + step / 20, _LONGEST_AVERAGE_STEPS))
-            if self._means:
-                pooled = pool_boxes(
-                    outputs.fine_features,
-                    ARCHITECTURES["edge"].strides[0],
-                    batch.canvases,
-                    batch.xyxy,
-                )
-                self._means.add(pooled, batch.classes)
-                self._means.update(dictionary_entries(self.network))
-        return {name: term.item() for name, term in terms.items()}
+        self._average_rate.fill_(1 / min(1 + step * _AVERAGED_SHARE, self._recipe.average_steps))
+        return self._run(batch)
 
     def state(self) -> Arrays:
         arrays = weights_of(self._stateful)
@@ -91,16 +84,65 @@ class Learner:
         self._stateful.load_state_dict({k: v for k, v in tensors.items() if "/" not in k})
         if self._means:
             self._means.update(dictionary_entries(self.network))
-        states = [optimiser.state_dict() for optimiser in self._optimisers]
         for name, tensor in tensors.items():
-            if "/" in name:
-                _, number, index, slot = name.split("/")
-                parameters = [
-                    p for g in self._optimisers[int(number)].param_groups for p in g["params"]
-                ]
-                parameter = parameters[int(index)]
-                if tensor.shape == parameter.shape:  # fused Adam needs the parameter's own layout
-                    tensor = torch.empty_like(parameter).copy_(tensor)
-                states[int(number)]["state"].setdefault(int(index), {})[slot] = tensor
-        for optimiser, state in zip(self._optimisers, states, strict=True):
-            optimiser.load_state_dict(state)
+            if "/" not in name:
+                continue
+            _, number, index, slot = name.split("/")
+            optimiser = self._optimisers[int(number)]
+            parameter = [p for group in optimiser.param_groups for p in group["params"]][int(index)]
+            if tensor.shape == parameter.shape:  # fused optimisers need the parameter's own layout
+                tensor = torch.empty_like(parameter).copy_(tensor)
+            optimiser.state[parameter][slot] = tensor.to(parameter.device)
+
+    def _step(self, batch: Batch) -> Tensor:
+        grey = batch.grey.float().to(memory_format=torch.channels_last)
+        with self._hardware.autocast():
+            outputs = self.network(grey)
+        terms = self._loss(outputs, batch)
+        if self._distillation:
+            terms |= self._distillation(outputs, grey)
+        self.term_names = list(terms)
+        losses = torch.stack(list(terms.values()))
+
+        # SGD's published rate is for a loss summed over the batch.
+        scale = self._recipe.batch if self._recipe.optimiser == "sgd" else 1
+        self._model.zero_grad()
+        (losses.sum() * scale).backward()
+        self._hardware.average([p.grad for p in self._parameters if p.grad is not None])
+        nn.utils.clip_grad_norm_(self._parameters, self._recipe.gradient_limit)
+        for optimiser in self._optimisers:
+            optimiser.step()
+
+        with torch.no_grad():
+            self._update_average()
+            self._update_dictionary(outputs, batch)
+        losses = losses.detach()
+        self._hardware.average([losses])
+        return losses
+
+    def _update_average(self) -> None:
+        changes = torch._foreach_sub(self._live_weights, self._mean_weights)
+        torch._foreach_mul_(changes, self._average_rate)
+        torch._foreach_add_(self._mean_weights, changes)
+
+    def _update_dictionary(self, outputs: NetworkOutputs, batch: Batch) -> None:
+        if self._means is None:
+            return
+        stride = self.network.architecture.strides[0]
+        pooled = pool_boxes(outputs.fine_features, stride, batch.canvases, batch.xyxy)
+        self._means.add(pooled, batch.classes, is_real(batch.xyxy))
+        self._hardware.average([self._means.sums, self._means.counts])
+        self._means.update(dictionary_entries(self.network))
+
+
+def _freeze_early_layers(backbone: ResNetBackbone) -> None:
+    """They hold edges and textures, which need no change, and would be a third of the time."""
+    backbone.stem.requires_grad_(False)
+    backbone.stage2.requires_grad_(False)
+    for name, parameter in backbone.named_parameters():
+        if name.endswith("conv.bias"):
+            parameter.requires_grad_(False)
+
+
+def _float_tensors(network: Network) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

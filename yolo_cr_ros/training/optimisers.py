@@ -1,4 +1,7 @@
-"""The recipes' optimisers and their learning-rate schedule."""
+"""The recipes' optimisers and their learning-rate schedule.
+
+Learning rates are tensors on the device, so that a replayed CUDA graph sees them change.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,8 +14,8 @@ from torch.optim import SGD, AdamW, Optimizer
 from yolo_cr_ros.model.blocks import Conv
 from yolo_cr_ros.training.recipe import Recipe
 
-_ADAM_TO_MUON_RATE = 0.25
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_LEAST_RATE_SHARE = 0.01
 
 
 class Muon(Optimizer):
@@ -20,7 +23,8 @@ class Muon(Optimizer):
 
     def __init__(self, kernels: Sequence[Tensor], recipe: Recipe, dtype: torch.dtype) -> None:
         super().__init__(kernels, {"lr": recipe.learning_rate})
-        self._recipe, self._dtype = recipe, dtype
+        self._recipe = recipe
+        self._dtype = dtype
         # One batched product serves all kernels of a shape.
         self._by_shape: dict[torch.Size, list[Any]] = defaultdict(list)
         for kernel in kernels:
@@ -28,17 +32,18 @@ class Muon(Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        rate, momentum = self.param_groups[0]["lr"], self._recipe.momentum
+        rate = self.param_groups[0]["lr"]
+        momentum = self._recipe.momentum
+        torch._foreach_mul_(self.param_groups[0]["params"], 1 - rate * self._recipe.weight_decay)
         for kernels in self._by_shape.values():
-            gradients = torch.stack([kernel.grad.flatten(1) for kernel in kernels])
+            gradients = torch.stack([kernel.grad for kernel in kernels]).flatten(2)
             state = self.state[kernels[0]]
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             average = state["momentum"].lerp_(gradients, 1 - momentum)
             updates = _orthogonalise(gradients.lerp_(average, momentum).to(self._dtype))
-            for kernel, update in zip(kernels, updates, strict=True):
-                kernel.mul_(1 - rate * self._recipe.weight_decay)
-                kernel.sub_(update.reshape(kernel.shape), alpha=rate)
+            for kernel, update in zip(kernels, updates.float() * rate, strict=True):
+                kernel.sub_(update.reshape(kernel.shape))
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:
@@ -52,28 +57,50 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
-def make_optimisers(network: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
-    blocks = [module for module in network.modules() if isinstance(module, Conv)]
-    hidden: list[Tensor] = [block.conv.weight for block in blocks if block.conv.in_channels > 1]
-    hidden_ids = set(map(id, hidden))
-    rest = [parameter for parameter in network.parameters() if id(parameter) not in hidden_ids]
+def make_optimisers(model: nn.Module, recipe: Recipe, dtype: torch.dtype) -> list[Optimizer]:
+    """For the parameters of `model` that take a gradient."""
+    blocks = [
+        module
+        for module in model.modules()
+        if isinstance(module, Conv) and module.conv.weight.requires_grad
+    ]
+    pretrained: list[Tensor] = [b.conv.weight for b in blocks if isinstance(b.norm, nn.Identity)]
+    hidden: list[Tensor] = [
+        block.conv.weight
+        for block in blocks
+        if isinstance(block.norm, nn.BatchNorm2d) and block.conv.in_channels > 1
+    ]
+    kernels = set(map(id, hidden + pretrained))
+    rest = [p for p in model.parameters() if p.requires_grad and id(p) not in kernels]
+    device = rest[0].device
+
     optimisers: list[Optimizer]
+    groups: list[dict[str, Any]]
     if recipe.optimiser == "muon":
-        rate = recipe.learning_rate * _ADAM_TO_MUON_RATE
-        adam = AdamW(rest, rate, betas=(0.9, 0.99), weight_decay=0, fused=True)
+        groups = [{"params": rest, "lr": recipe.learning_rate * recipe.adam_rate_share}]
+        for kernel in pretrained:
+            size = kernel.square().mean().sqrt().item()
+            rate = recipe.learning_rate * recipe.pretrained_rate_share * size
+            groups.append({"params": [kernel], "lr": rate})
+        on_gpu = device.type == "cuda"
+        adam = AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True, capturable=on_gpu)
         optimisers = [Muon(hidden, recipe, dtype), adam]
     else:
-        groups: list[dict[str, Any]] = [
-            {"params": hidden, "weight_decay": recipe.weight_decay},
+        groups = [
+            {"params": hidden + pretrained, "weight_decay": recipe.weight_decay},
             {"params": rest},
         ]
-        optimisers = [SGD(groups, recipe.learning_rate, recipe.momentum, nesterov=True)]
+        optimisers = [SGD(groups, recipe.learning_rate, recipe.momentum, nesterov=True, fused=True)]
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["peak_lr"] = group["lr"]
+            group["lr"] = torch.tensor(group["lr"], device=device)
     return optimisers
 
 
 def set_learning_rates(optimisers: Sequence[Optimizer], recipe: Recipe, progress: float) -> None:
     """Warm up, hold, then decay linearly. `progress` runs from 0 to 1."""
-    factor = max(min(progress / recipe.warm_up, 1, (1 - progress) / recipe.decay), 0.01)
+    share = min(progress / recipe.warm_up, 1, (1 - progress) / recipe.decay)
     for optimiser in optimisers:
         for group in optimiser.param_groups:
-            group["lr"] = optimiser.defaults["lr"] * factor
+            group["lr"].fill_(group["peak_lr"] * max(share, _LEAST_RATE_SHARE))

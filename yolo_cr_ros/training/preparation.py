@@ -1,64 +1,114 @@
-"""Checks a data set's images once, and sets frames aside for calibrating scores."""
+"""Checks the data's images once, and sets frames aside for calibrating scores."""
 
+import hashlib
 import logging
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from yolo_cr_ros.datasets.frames import Dataset, Frame, box_counts, fingerprints
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.thermal.images import read_image
 from yolo_cr_ros.thermal.rendering import to_grey
-from yolo_cr_ros.training.augment.pool import frame_novelty
+from yolo_cr_ros.training.augment.pool import FrameGroup, frame_novelty
 
 log = logging.getLogger(__name__)
+
+# The most varied sequences alone are held out if they give this share of the frames wanted.
+_ENOUGH_HELD_OUT = 0.25
+
+
+class Ingredient(NamedTuple):
+    """One data set's part in a run."""
+
+    dataset: Dataset
+    share: float | None = None  # of the draws; None goes by the amount of data
+    extra: bool = False  # trained on, but never held out to calibrate the scores
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    frames: list[Frame]
+    groups: list[FrameGroup]
     held_out: list[Frame]
-    classes: tuple[str, ...]  # those with boxes, commonest first
     fingerprints: frozenset[str]
 
+    @property
+    def frames(self) -> list[Frame]:
+        return [frame for group in self.groups for frame in group.frames]
 
-def readable_part(dataset: Dataset) -> tuple[Dataset, frozenset[str]]:
-    """The frames whose images can be used, and their fingerprints."""
-    readable, marks = Dataset([], dataset.problems.copy(), dataset.files), set()
-    for frame in dataset.frames:
-        try:
-            image = read_image(frame.path)
-            to_grey(image)
-        except InputError as error:
-            log.warning("skipping %s: %s", frame.path.name, error)
-            readable.problems["corrupt images"] += 1
-        else:
-            readable.frames.append(frame)
-            marks |= fingerprints(frame.path.name, image)
-    log.info("%s: %s", ", ".join(map(str, dataset.files)), readable.summary())
-    return readable, frozenset(marks)
+    @property
+    def box_counts(self) -> Counter[str]:
+        return box_counts(self.frames)
+
+    def digest(self) -> str:
+        state = hashlib.sha256(repr([group.share for group in self.groups]).encode())
+        for frame in self.frames:
+            state.update(repr((frame.path.name, frame.truth.labels)).encode())
+            state.update(frame.truth.xyxy.tobytes())
+        return state.hexdigest()[:16]
 
 
-def prepare(dataset: Dataset, held_out_share: float) -> TrainingData:
-    readable, marks = readable_part(dataset)
-    held_out = _ends_of_sequences(readable.frames, held_out_share)
-    set_aside = set(held_out)
-    frames = [frame for frame in readable.frames if frame not in set_aside]
-    counts = box_counts(frames)
-    if not counts:
-        raise InputError("the training data has no readable frame with a box")
-    classes = tuple(name for name, _ in counts.most_common())
-    return TrainingData(frames, held_out, classes, marks)
+class _Checked(NamedTuple):
+    shape: tuple[int, int]
+    fingerprints: set[str]
 
 
-def _ends_of_sequences(frames: list[Frame], share: float) -> list[Frame]:
+def prepare(ingredients: Sequence[Ingredient], held_out_share: float) -> TrainingData:
+    groups = []
+    held_out: list[Frame] = []
+    marks: set[str] = set()
+    for dataset, share, extra in ingredients:
+        checked = check_images(dataset)
+        labelled = [frame for frame in checked if frame.has_labels and not extra]
+        ends = ends_of_sequences(labelled, held_out_share)
+        set_aside = set(ends)
+        frames = [frame for frame in checked if frame not in set_aside]
+        if frames:
+            groups.append(FrameGroup(frames, [checked[frame].shape for frame in frames], share))
+        held_out += ends
+        marks.update(*(entry.fingerprints for entry in checked.values()))
+    if not groups:
+        raise InputError("the training data has no readable frame")
+    return TrainingData(groups, held_out, frozenset(marks))
+
+
+def check_images(dataset: Dataset) -> dict[Frame, _Checked]:
+    """The frames whose images can be used."""
+    with ThreadPoolExecutor() as threads:
+        results = zip(dataset.frames, threads.map(_check, dataset.frames), strict=True)
+        checked = {frame: result for frame, result in results if result}
+    problems = dataset.problems + Counter({"corrupt images": len(dataset.frames) - len(checked)})
+    summary = replace(dataset, frames=list(checked), problems=problems).summary()
+    log.info("%s: %s", ", ".join(map(str, dataset.files)), summary)
+    return checked
+
+
+def ends_of_sequences(frames: list[Frame], share: float) -> list[Frame]:
     """The end of each drive shows places that the rest does not. A dense video's end may not."""
     novelty = frame_novelty(frames)
-    sequences, highest = defaultdict(list), novelty.max(initial=0)
-    for frame, newness in zip(frames, novelty, strict=True):
-        if newness == highest:
-            sequences[frame.sequence].append(frame)
-    return [
-        frame
-        for sequence in sequences.values()
-        for frame in sequence[len(sequence) - round(share * len(sequence)) :]
-    ]
+    highest = novelty.max(initial=0)
+    varied = [frame for frame, newness in zip(frames, novelty, strict=True) if newness == highest]
+    sequences = defaultdict(list)
+    for frame in varied if len(varied) >= _ENOUGH_HELD_OUT * len(frames) else frames:
+        sequences[frame.sequence].append(frame)
+
+    held_out: list[Frame] = []
+    passed = 0
+    for sequence in sequences.values():
+        # Rounding the running total lets many short sequences add up to their share.
+        passed += len(sequence)
+        count = round(share * passed) - len(held_out)
+        held_out += sequence[len(sequence) - count :]
+    return held_out
+
+
+def _check(frame: Frame) -> _Checked | None:
+    try:
+        image = read_image(frame.path)
+        rows, columns = to_grey(image).shape
+    except InputError as error:
+        log.warning("skipping %s: %s", frame.path.name, error)
+        return None
+    return _Checked((rows, columns), fingerprints(frame.path.name, image))

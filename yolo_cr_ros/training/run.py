@@ -1,42 +1,37 @@
-"""One training run: from a data set to a calibrated checkpoint in a folder, resumably."""
+"""One training run: from data sets to a calibrated checkpoint in a folder, resumably."""
 
-import hashlib
 import logging
 import math
 import time
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import torch
-from torch.utils.data import DataLoader
+import numpy as np
 from tqdm import tqdm
 
-from yolo_cr_ros.datasets.frames import Dataset, box_counts
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.dictionary import Dictionary
-from yolo_cr_ros.model.growing import inherit
-from yolo_cr_ros.model.loading import build_network, dictionary_entries, weights_of
-from yolo_cr_ros.model.network import Network
+from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
+from yolo_cr_ros.model.loading import dictionary_entries, weights_of
 from yolo_cr_ros.training.augment.mosaic import Mosaics
 from yolo_cr_ros.training.augment.pool import Pool
-from yolo_cr_ros.training.batches import Batch, Batches
 from yolo_cr_ros.training.calibration import calibrate
-from yolo_cr_ros.training.folder import RunFolder
+from yolo_cr_ros.training.distillation import DistillationLoss
+from yolo_cr_ros.training.folder import RunFolder, Unfinished
 from yolo_cr_ros.training.hardware import Hardware
 from yolo_cr_ros.training.learner import Learner
-from yolo_cr_ros.training.preparation import prepare
-from yolo_cr_ros.training.recipe import HELD_OUT_SHARE, Recipe
+from yolo_cr_ros.training.loader import load_batches
+from yolo_cr_ros.training.plan import Options, Plan, make_plan
+from yolo_cr_ros.training.preparation import Ingredient, TrainingData, prepare
+from yolo_cr_ros.training.progress import Position, Progress
+from yolo_cr_ros.training.start import classes_to_learn, starting_network
 
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_SAVES = 60
-_LOG_ROWS = 100
-_GPU_LOADER_WORKERS = 8
 _BAR_STYLE: dict[str, Any] = {
     "bar_format": "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
     "mininterval": 1,
@@ -44,153 +39,146 @@ _BAR_STYLE: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Plan:
-    recipe: Recipe
-    shape: Architecture
-    steps: int | None = None  # with neither limit, the recipe's epochs decide
-    minutes: float | None = None
-    seed: int = 0
-    held_out_share: float = HELD_OUT_SHARE
-    start_from: str | None = None
-    dictionary: str | None = None  # a fixed dictionary, in place of the network's own features
-
-
-@dataclass
-class Position:
-    step: int = 0
-    seconds: float = 0.0
-    log: list[dict[str, float]] = field(default_factory=list)
-
-    def log_mean_of(self, losses: list[dict[str, float]]) -> None:
-        means = {term: round(fmean(each[term] for each in losses), 4) for term in losses[0]}
-        self.log.append({"step": self.step, **means})
-
-
-def identity(dataset: Dataset, plan: Plan) -> str:
-    """Equal for two runs only if one may go on from the other."""
-    state = hashlib.sha256(repr(plan).encode())
-    for frame in dataset.frames:
-        state.update(
-            repr((frame.path.name, frame.truth.labels)).encode() + frame.truth.xyxy.tobytes()
-        )
-    return state.hexdigest()[:16]
-
-
-class Run:
-    def __init__(self, dataset: Dataset, plan: Plan, folder: Path) -> None:
-        self._plan, self._folder, self._hardware = plan, RunFolder(folder), Hardware.claim()
-        if plan.recipe.batch % self._hardware.processes:
-            raise InputError(
-                f"--batch must be a multiple of the {self._hardware.processes} processes"
-            )
-        self._parent = Checkpoint.load(plan.start_from) if plan.start_from else None
-        self._data, self._identity = prepare(dataset, plan.held_out_share), identity(dataset, plan)
-        epochs_in_steps = math.ceil(plan.recipe.epochs * len(self._data.frames) / plan.recipe.batch)
-        self._steps = plan.steps or (math.inf if plan.minutes else epochs_in_steps)
-        self._position = Position()
-        torch.manual_seed(plan.seed)
-        inherited = self._parent and self._parent.dictionary
-        self._extractor = inherited.extractor if inherited else "detector"
-        network = self._new_network()
-        own_features = self._extractor == "detector" and not plan.dictionary
-        learn_dictionary = plan.architecture.intervention == "causal" and own_features
-        self._learner = Learner(network, plan.recipe, self._hardware, learn_dictionary)
-
-    def complete(self, workers: int | None = None) -> Path:
-        """Train to the end of the plan, and return the checkpoint's path."""
-        first, on_gpu = self._hardware.rank == 0, self._hardware.device.type == "cuda"
+def run_training(
+    ingredients: Sequence[Ingredient], options: Options, out: Path, workers: int | None = None
+) -> Path:
+    """Train to the end, or go on with the unfinished run in `out`. Returns the checkpoint."""
+    hardware = Hardware.find()
+    plan = make_plan(options, hardware.default_batch)
+    if plan.recipe.batch % hardware.processes:
+        raise InputError(f"--batch must be a multiple of the {hardware.processes} processes")
+    folder = RunFolder(out)
+    with hardware.claimed():
         try:
-            if state := self._hardware.from_first(first and self._folder.claim(self._identity)):
-                self._learner.restore(state[0])
-                self._position = Position(**state[1]["position"])
-                log.info("resuming at step %d", self._position.step)
-            self._train(_GPU_LOADER_WORKERS * on_gpu if workers is None else workers)
-            if first:
-                self._folder.finish(calibrate(self._checkpoint(), self._data.held_out))
-        finally:
-            self._folder.release()
-        return self._hardware.from_first(self._folder.result)
-
-    def _new_network(self) -> Network:
-        plan, classes = self._plan, self._data.classes
-        network = Network(plan.architecture, len(classes))
-        if self._parent:
-            inherit(network, classes, build_network(self._parent), self._parent.classes)
-        if plan.dictionary and plan.architecture.intervention == "causal":
-            fixed = Dictionary.load(
-                Path(plan.dictionary), classes, plan.architecture.dictionary_width
-            )
-            dictionary_entries(network).copy_(torch.from_numpy(fixed.entries))
-            self._extractor = fixed.extractor
-        return network
-
-    def _progress(self) -> float:
-        by_time = self._position.seconds / 60 / (self._plan.minutes or math.inf)
-        return self._hardware.from_first(min(max(self._position.step / self._steps, by_time), 1))
-
-    def _train(self, workers: int) -> None:
-        position, progress, quiet = self._position, self._progress(), self._hardware.rank > 0
-        recent: list[dict[str, float]] = []
-        with tqdm(total=1, initial=progress, disable=quiet, **_BAR_STYLE) as bar:
-            saved = ticked = time.monotonic()
-            for batch in self._loader(workers):
-                if progress >= 1:
-                    break
-                recent.append(self._learner.learn(batch, position.step, progress))
-                now = time.monotonic()
-                position.step += 1
-                position.seconds += now - ticked
-                ticked, progress = now, self._progress()
-                bar.set_postfix_str(
-                    f"step {position.step}, loss {sum(recent[-1].values()):.2f}", False
+            unfinished = hardware.from_first(folder.claim() if hardware.rank == 0 else None)
+            data = prepare(ingredients, plan.recipe.held_out_share)
+            if unfinished and not is_same_run(unfinished.latest, options, data):
+                raise InputError(
+                    f"{out} holds an unfinished run with other data or settings: "
+                    "repeat its command to resume it, or choose another --out"
                 )
-                bar.update(progress - bar.n)
-                if progress * _LOG_ROWS >= len(position.log) + 1:
-                    position.log_mean_of(recent)
-                    recent.clear()
-                if now - saved > _SECONDS_BETWEEN_SAVES or progress >= 1:
+            run = _Run(plan, data, hardware, folder, unfinished)
+            run.train(hardware.default_workers() if workers is None else workers)
+            if hardware.rank == 0:
+                folder.finish(calibrate(run.checkpoint(), data.held_out))
+        finally:
+            folder.release()
+    return folder.result
+
+
+def is_same_run(earlier: Checkpoint, options: Options, data: TrainingData) -> bool:
+    record = earlier.training
+    if "options" in record:
+        return bool(record["options"] == options.given() and record["data"] == data.digest())
+    # Format 1 recorded less.
+    frames = record["frames"] + record["held_out_frames"]
+    return bool(record["seed"] == options.seed and frames == len(data.frames + data.held_out))
+
+
+class _Run:
+    def __init__(
+        self,
+        plan: Plan,
+        data: TrainingData,
+        hardware: Hardware,
+        folder: RunFolder,
+        unfinished: Unfinished | None,
+    ) -> None:
+        self._classes = classes_to_learn(plan, data.box_counts)
+        if unfinished:  # an upgrade may have changed what a new run would choose
+            self._classes = unfinished.latest.classes
+            plan = replace(plan, architecture=unfinished.latest.architecture)
+        self._plan = plan
+        self._data = data
+        self._hardware = hardware
+        self._folder = folder
+
+        input_size = plan.architecture.input_size
+        pool = Pool(data.groups, self._classes, input_size, hardware.cache_bytes())
+        self._mosaics = Mosaics(pool, plan.recipe)
+        network, self._extractor = starting_network(plan, self._mosaics)
+        own_features = self._extractor == OWN_FEATURES and not plan.options.dictionary
+        learn_dictionary = plan.architecture.intervention == "causal" and own_features
+        distillation = plan.teacher and DistillationLoss(
+            plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
+        )
+        self._learner = Learner(network, plan.recipe, hardware, learn_dictionary, distillation)
+
+        position = Position()
+        if unfinished:
+            self._learner.restore(unfinished.arrays)
+            position = Position(**unfinished.position)
+            log.info("resuming at step %d", position.step)
+        self._progress = Progress(position, self._steps(), plan.options.minutes or math.inf)
+
+    def train(self, workers: int) -> None:
+        hardware = self._hardware
+        position = self._progress.position
+        slots = range(hardware.rank, self._plan.recipe.batch, hardware.processes)
+        batches = load_batches(
+            self._mosaics, self._plan.options.seed, slots, position.step, workers
+        )
+        share = hardware.from_first(self._progress.share)
+        bar = tqdm(total=1, initial=share, disable=hardware.rank > 0, **_BAR_STYLE)
+        with closing(batches), bar:
+            batch = self._learner.stage(next(batches))
+            saved = ticked = time.monotonic()
+            while share < 1:
+                pending = self._learner.learn(batch, position.step, share)
+                batch = self._learner.stage(next(batches))  # while a GPU is at work
+                losses = dict(zip(self._learner.term_names, pending.tolist(), strict=True))
+                loss = sum(losses.values())
+                if not math.isfinite(loss):
+                    raise self._diverged()
+
+                now = time.monotonic()
+                self._progress.add_step(losses, now - ticked)
+                ticked = now
+                share = hardware.from_first(self._progress.share)
+                bar.set_postfix_str(f"step {position.step}, loss {loss:.2f}", refresh=False)
+                bar.update(share - bar.n)
+                if now - saved > _SECONDS_BETWEEN_SAVES or share >= 1:
                     self._save()
                     saved = now
 
-    def _loader(self, workers: int) -> Iterable[Batch]:
-        recipe, hardware, data = self._plan.recipe, self._hardware, self._data
-        pool = Pool(data.frames, data.classes, self._plan.shape.input_size, workers)
-        shares = recipe.object_share, recipe.scg_share, recipe.disguise_share
-        mosaics = Mosaics(pool, recipe.canvas, recipe.grids, *shares)
-        slots = range(hardware.rank, recipe.batch, hardware.processes)
-        steps = range(self._position.step, 2**31)
-        batches = Batches(mosaics, self._plan.seed, slots)
-        context = "spawn" if workers else None  # CUDA and OpenMP do not survive a fork
-        return DataLoader(
-            batches,
-            batch_size=None,
-            sampler=steps,
-            num_workers=workers,
-            multiprocessing_context=context,
-        )
-
-    def _save(self) -> None:
-        if self._hardware.rank == 0:
-            fields = {"identity": self._identity, "position": asdict(self._position)}
-            self._folder.save((self._learner.state(), fields), self._checkpoint())
-
-    def _checkpoint(self) -> Checkpoint:
-        plan, data, parent = self._plan, self._data, self._parent
+    def checkpoint(self) -> Checkpoint:
+        plan = self._plan
         dictionary = None
         if plan.architecture.intervention == "causal":
             entries = dictionary_entries(self._learner.network).cpu().numpy().copy()
-            dictionary = Dictionary(data.classes, entries, self._extractor)
+            dictionary = Dictionary(self._classes, entries, self._extractor)
         training: dict[str, Any] = {
+            "options": plan.options.given(),
             "recipe": asdict(plan.recipe),
-            "identity": self._identity,
-            "seed": plan.seed,
-            "frames": len(data.frames),
-            "held_out_frames": len(data.held_out),
-            "boxes": box_counts(data.frames),
-            "started_from": parent.training if parent else None,
-            **asdict(self._position),
+            "data": self._data.digest(),
+            "frames": len(self._data.frames),
+            "held_out_frames": len(self._data.held_out),
+            "boxes": self._data.box_counts,
+            "started_from": plan.parent and plan.parent.training,
+            "teacher": plan.teacher and plan.teacher.weights_digest(),
+            **asdict(self._progress.position),
         }
-        seen = data.fingerprints | (parent.trained_frames if parent else frozenset())
+        ancestors = [model.trained_frames for model in (plan.parent, plan.teacher) if model]
+        seen = self._data.fingerprints.union(*ancestors)
         weights = weights_of(self._learner.average)
-        return Checkpoint(plan.architecture, data.classes, weights, dictionary, {}, training, seen)
+        return Checkpoint(plan.architecture, self._classes, weights, dictionary, {}, training, seen)
+
+    def _steps(self) -> float:
+        options = self._plan.options
+        recipe = self._plan.recipe
+        if options.steps or options.minutes:
+            return options.steps or math.inf
+        return math.ceil(recipe.epochs * len(self._data.frames) / recipe.batch)
+
+    def _save(self) -> None:
+        state = self._learner.state()
+        if not all(np.isfinite(array).all() for array in state.values()):
+            raise self._diverged()
+        if self._hardware.rank == 0:
+            self._folder.save(state, asdict(self._progress.position), self.checkpoint())
+
+    def _diverged(self) -> InputError:
+        return InputError(
+            f"training diverged at step {self._progress.position.step}: "
+            "start again with a lower --learning-rate and another --out"
+        )

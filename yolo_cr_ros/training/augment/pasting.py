@@ -1,53 +1,64 @@
 """Moves small objects to other backgrounds, so that a network cannot learn them by their place."""
 
+from functools import lru_cache
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.detections import box_iou
 from yolo_cr_ros.thermal.images import Grey
-from yolo_cr_ros.training.augment.crops import Tile, random_scale, window
-from yolo_cr_ros.training.augment.pool import Pool, Source
+from yolo_cr_ros.training.augment.crops import Tile, aligned, random_scale, window
+from yolo_cr_ros.training.augment.pool import Pool, Sample
+from yolo_cr_ros.training.recipe import Tiling
 
-_PASTES_A_PIXEL = 1 / 9000
 _DECOY_SHARE = 0.25  # pastes of mere background, so that a seam is no sign of an object
+_DECOY_REACH = 80  # pixels from an object, where the background is like an object's
 _MARGIN = 5  # pixels around the box, over which a patch fades out
 _LEAST_SIDE = 4
 _TRIES = 4
 
 
-def paste_objects(tile: Tile, pool: Pool, rng: np.random.Generator) -> Tile:
+def paste_objects(tile: Tile, pool: Pool, tiling: Tiling, rng: np.random.Generator) -> Tile:
     """Draws on the tile's own pixels."""
-    grey, xyxy, classes = tile
-    for _ in range(rng.poisson(grey.size * _PASTES_A_PIXEL)):
-        source, focus = pool.draw_object("loose", rng)
+    grey, xyxy, classes, ignored = tile
+    for _ in range(rng.poisson(grey.size / 1e6 * tiling.pastes_a_megapixel)):
+        sample, focus = pool.draw_object("paste", rng)
         if focus is None:
             break
-        box, decoy = source.xyxy[focus], rng.random() < _DECOY_SHARE
+        box = sample.xyxy[focus]
+        decoy = rng.random() < _DECOY_SHARE
         if decoy:
-            box = box + np.tile(rng.uniform(-80, 80, 2), 2)
-            if box_iou(box + 2 * _MARGIN * np.array([[-1, -1, 1, 1]]), source.xyxy).any():
+            box = (box.reshape(2, 2) + rng.uniform(-_DECOY_REACH, _DECOY_REACH, 2)).ravel()
+            if _touches(box[:2] - 2 * _MARGIN, box[2:] + 2 * _MARGIN, sample.xyxy):
                 continue
-        patch, sides = _cut_out(source, box, rng)
-        corner = _free_place(grey, xyxy, patch, rng) if sides.min() >= _LEAST_SIDE else None
+        patch, box = _cut_out(sample, box, tiling, rng)
+        if (box[2:] - box[:2]).min() < _LEAST_SIDE:
+            continue
+        corner = _free_place(grey, xyxy, patch, rng)
         if corner is None:
             continue
         _blend(_under(grey, corner, patch), patch, rng)
         if not decoy:
-            centre = corner + np.array(patch.shape[::-1]) / 2
-            xyxy = np.vstack([xyxy, np.concatenate([centre - sides / 2, centre + sides / 2])])
-            classes = np.append(classes, source.classes[focus])
-    return Tile(grey, xyxy, classes)
+            xyxy = np.concatenate([xyxy, (box.reshape(2, 2) + corner).reshape(1, 4)])
+            classes = np.append(classes, sample.classes[focus])
+            ignored = np.append(ignored, False)
+    return Tile(grey, xyxy, classes, ignored)
 
 
 def _cut_out(
-    source: Source, xyxy: NDArray[np.float64], rng: np.random.Generator
+    sample: Sample, xyxy: NDArray[np.float64], tiling: Tiling, rng: np.random.Generator
 ) -> tuple[Grey, NDArray[np.float64]]:
-    """A patch with the box at its centre, and the box's width and height there."""
-    scale = random_scale(source, rng)
-    sides = (xyxy[2:] - xyxy[:2]) * scale
-    size = np.ceil(sides).astype(np.int64) + 2 * _MARGIN
-    patch = window(source.grey, scale, ((xyxy[:2] + xyxy[2:]) * scale - size) / 2, size)
-    return (patch[:, ::-1] if rng.random() < 0.5 else patch), sides
+    """A patch with a margin around the box, and the box in the patch."""
+    scale = random_scale(sample, tiling, rng)
+    corners = xyxy.reshape(2, 2) * scale
+    origin = aligned(corners[0] - _MARGIN, scale)
+    corners -= origin
+    size = np.ceil(corners[1]) + _MARGIN
+    patch = window(sample.grey, scale, origin, size)
+    if rng.random() < 0.5:
+        patch = cv2.flip(patch, 1)
+        corners[:, 0] = size[0] - corners[::-1, 0]
+    return patch, corners.ravel()
 
 
 def _free_place(
@@ -58,26 +69,38 @@ def _free_place(
     room = grey.shape[::-1] - size
     if room.min() < 0:
         return None
-    corners = rng.integers(0, room + 1, (_TRIES, 2))
-    free = corners[~box_iou(np.hstack([corners, corners + size]), taken).any(1)]
-    busiest = 1.3 * patch.std()
-    return next((corner for corner in free if _under(grey, corner, patch).std() < busiest), None)
+    busiest = 1.3 * _spread(patch)
+    for corner in (rng.random((_TRIES, 2)) * (room + 1)).astype(np.int64):
+        calm = _spread(_under(grey, corner, patch)) < busiest
+        if calm and not _touches(corner, corner + size, taken):
+            return corner
+    return None
+
+
+def _touches(start: np.ndarray, end: np.ndarray, xyxy: NDArray[np.float64]) -> bool:
+    return bool(((xyxy[:, :2] < end) & (xyxy[:, 2:] > start)).all(1).any())
+
+
+def _spread(grey: Grey) -> float:
+    return cv2.meanStdDev(grey)[1].item()
 
 
 def _under(grey: Grey, corner: NDArray[np.int64], patch: Grey) -> Grey:
-    left, top = corner
+    left, top = corner.tolist()
     return grey[top : top + patch.shape[0], left : left + patch.shape[1]]
 
 
 def _blend(under: Grey, patch: Grey, rng: np.random.Generator) -> None:
     """The patch's margin takes the level of its new surroundings."""
-    opacity = np.outer(*map(_fade, patch.shape))
-    margin = (1 - opacity) / (1 - opacity).sum()
-    contrast = np.exp(rng.uniform(-0.25, 0.35))
-    levelled = (patch - (patch * margin).sum()) * contrast + (under * margin).sum()
-    under[:] = (under + opacity * (levelled - under) + 0.5).clip(0, 255)
+    opacity = _fade(patch.shape[0])[:, None] * _fade(patch.shape[1])
+    margin = 1 - opacity
+    contrast = float(np.exp(rng.uniform(-0.35, 0.35)))
+    lift = float(np.vdot(margin, under) - contrast * np.vdot(margin, patch)) / margin.sum()
+    levelled = cv2.addWeighted(patch, contrast, patch, 0, float(lift))
+    under[:] = cv2.blendLinear(levelled, under, opacity, margin)
 
 
-def _fade(length: int) -> NDArray[np.float64]:
+@lru_cache(maxsize=512)
+def _fade(length: int) -> NDArray[np.float32]:
     from_edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
-    return (from_edge / (_MARGIN - 1)).clip(max=1)
+    return (from_edge / (_MARGIN - 1)).clip(max=1).astype(np.float32)

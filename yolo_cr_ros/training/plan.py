@@ -1,0 +1,100 @@
+"""From what a user asks for to all that decides a run. The command line adds nothing to this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from yolo_cr_ros.errors import InputError, unknown_name
+from yolo_cr_ros.model.architecture import ARCHITECTURES, Architecture
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.settings import ModelSettings
+from yolo_cr_ros.training.recipe import RECIPES, Recipe
+
+PRETRAINED_BACKBONE = "facebook/detr-resnet-50"
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `yolo-cr train`. None leaves a choice to the recipe or the checkpoint."""
+
+    recipe: str | Recipe = "default"
+    shape: str | Architecture | None = None
+    input_size: int | None = None
+    checkpoint: str | Path | None = None
+    teacher: str | Path | None = None
+    pretrained: str | None = None
+    dictionary: str | Path | None = None  # a fixed one, in place of the network's own features
+    steps: int | None = None  # with neither steps nor minutes, the epochs decide
+    minutes: float | None = None
+    epochs: int | None = None
+    batch: int | None = None
+    learning_rate: float | None = None
+    held_out: float | None = None
+    seed: int = 0
+
+    def given(self) -> dict[str, str]:
+        """What differs from the defaults, which is the same after an upgrade has changed those."""
+        return {
+            option.name: str(getattr(self, option.name))
+            for option in fields(self)
+            if getattr(self, option.name) != option.default
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    recipe: Recipe
+    architecture: Architecture
+    parent: Checkpoint | None
+    teacher: Checkpoint | None
+    pretrained: str | None
+
+
+def make_plan(options: Options, default_batch: Callable[[Recipe], int]) -> Plan:
+    """`default_batch` gives the batch that suits the hardware."""
+    if not 0 <= (options.held_out or 0) <= 0.5 or options.seed < 0:
+        raise InputError("--held-out must be from 0 to 0.5, and --seed at least 0")
+    parent = Checkpoint.load(options.checkpoint) if options.checkpoint else None
+    teacher = Checkpoint.load(options.teacher) if options.teacher else None
+    recipe = _recipe(options.recipe)
+    architecture = _architecture(options, recipe, parent)
+    if options.recipe == "default" and architecture.backbone_type == "resnet50":
+        recipe = RECIPES["large"]
+
+    pretrained = options.pretrained
+    if architecture.backbone_type == "resnet50" and not parent:
+        pretrained = pretrained or PRETRAINED_BACKBONE
+    elif pretrained:
+        raise InputError("--pretrained is for a new run of the shape large, without --checkpoint")
+
+    if parent:
+        recipe = replace(recipe, learning_rate=recipe.learning_rate * recipe.restart_rate_share)
+    if teacher:  # it knows better what an unlabelled class is doing in a frame
+        recipe = replace(recipe, unlabelled_weight=0.0)
+    recipe = replace(
+        recipe,
+        batch=options.batch or default_batch(recipe),
+        epochs=options.epochs or recipe.epochs,
+        learning_rate=options.learning_rate or recipe.learning_rate,
+        held_out_share=recipe.held_out_share if options.held_out is None else options.held_out,
+    )
+    return Plan(options, recipe, architecture, parent, teacher, pretrained)
+
+
+def _recipe(recipe: str | Recipe) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe not in RECIPES:
+        raise unknown_name("recipe", recipe, RECIPES)
+    return RECIPES[recipe]
+
+
+def _architecture(options: Options, recipe: Recipe, parent: Checkpoint | None) -> Architecture:
+    shape = options.shape or (parent.architecture if parent else recipe.architecture)
+    if isinstance(shape, str):
+        if shape not in ARCHITECTURES:
+            raise unknown_name("shape", shape, ARCHITECTURES)
+        shape = ARCHITECTURES[shape]
+    input_size = ModelSettings(input_size=options.input_size or 0).input_size
+    return replace(shape, input_size=input_size or shape.input_size)

@@ -1,0 +1,50 @@
+"""The network that a run starts with."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.model.backbones import ResNetBackbone
+from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
+from yolo_cr_ros.model.growing import inherit
+from yolo_cr_ros.model.loading import build_network, dictionary_entries
+from yolo_cr_ros.model.network import Network
+from yolo_cr_ros.training.augment.mosaic import Mosaics
+from yolo_cr_ros.training.plan import Plan
+from yolo_cr_ros.training.pretrained import load_pretrained
+
+_CANVASES_TO_MEASURE = 4
+
+
+def classes_to_learn(plan: Plan, box_counts: Counter[str]) -> tuple[str, ...]:
+    """The parent's, then the teacher's, then the data's own, commonest first."""
+    inherited = [name for model in (plan.parent, plan.teacher) if model for name in model.classes]
+    classes = tuple(dict.fromkeys([*inherited, *(name for name, _ in box_counts.most_common())]))
+    if not box_counts and not plan.teacher:
+        raise InputError("the training data has no readable frame with a box")
+    return classes
+
+
+def starting_network(plan: Plan, mosaics: Mosaics) -> tuple[Network, str]:
+    """The network, and the name of the extractor that its dictionary comes from."""
+    classes = tuple(mosaics.pool.classes)
+    torch.manual_seed(plan.options.seed)
+    network = Network(plan.architecture, len(classes))
+    extractor = OWN_FEATURES
+    if plan.parent:
+        inherit(network, classes, build_network(plan.parent), plan.parent.classes)
+        if plan.parent.dictionary:
+            extractor = plan.parent.dictionary.extractor
+    if plan.pretrained and isinstance(network.backbone, ResNetBackbone):
+        rng = np.random.default_rng(plan.options.seed)
+        canvases = np.stack([mosaics.draw(rng).grey for _ in range(_CANVASES_TO_MEASURE)])
+        load_pretrained(network.backbone, plan.pretrained, torch.tensor(canvases).float()[:, None])
+    if plan.options.dictionary and plan.architecture.intervention == "causal":
+        width = plan.architecture.dictionary_width
+        fixed = Dictionary.load(Path(plan.options.dictionary), classes, width)
+        dictionary_entries(network).copy_(torch.from_numpy(fixed.entries))
+        extractor = fixed.extractor
+    return network, extractor
