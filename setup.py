@@ -44,7 +44,7 @@ setup(
         "bags": ["rosbags>=0.11.7", "mcap>=1.1"],
         "eval": ["jinja2", "matplotlib", "scipy"],
         # Keeping Ray to loopback reaches into its private parts; see fleet/ray_start.py.
-        "ray": ["ray>=2.61,<3"],
+        "ray": ["ray>=2.60,<3"],
         "resnet": ["transformers"],
         "test": ["pytest", "hypothesis", "psutil", "pycocotools"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],
