@@ -83,6 +83,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"The ResNet-50 that large starts from, or its file. Default: {PRETRAINED_BACKBONE}.",
     )
+    parser.add_argument(
+        "--compile",
+        action="store_true",
+        help="Use torch.compile: quicker steps on a GPU, after some minutes at the start.",
+    )
     parser.add_argument("--dictionary", help="Train with this fixed confounder dictionary.")
     parser.add_argument(
         "--held-out",

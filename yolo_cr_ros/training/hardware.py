@@ -1,6 +1,7 @@
 """Where and in what precision a run trains."""
 
 import ctypes
+import math
 import os
 import platform
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
+from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.training.recipe import Recipe
 
 # From glibc's malloc.h.
@@ -20,6 +22,8 @@ _M_MMAP_THRESHOLD = -3
 _CACHE_SHARE_OF_MEMORY = 0.25
 _MOST_CACHE_BYTES = 4 * 10**9  # holds FLIR's full download
 _MOST_WORKERS = 16
+# A step's memory, with room to spare. The stem's width stands for the whole network's.
+_BYTES_A_PIXEL_AND_CHANNEL = 50
 
 
 @dataclass(frozen=True)
@@ -68,12 +72,13 @@ class Hardware:
             # Left to the interpreter's exit, the group's threads abort the process.
             distributed.destroy_process_group()
 
-    def default_batch(self, recipe: Recipe) -> int:
-        if self.device.type != "cuda":
-            return -(-recipe.batch // self.processes) * self.processes
+    def default_batch(self, recipe: Recipe, architecture: Architecture) -> int:
+        if self.device.type != "cuda" or not recipe.gpu_batch:
+            return math.ceil(recipe.batch / self.processes) * self.processes
         memory = torch.cuda.get_device_properties(self.device).total_memory
         canvases = max(recipe.gpu_batch // self.processes, 1)
-        while canvases > 1 and canvases * recipe.gpu_bytes_a_canvas > memory:
+        needed = math.prod(recipe.tiling.canvas) * architecture.stem * _BYTES_A_PIXEL_AND_CHANNEL
+        while canvases > 1 and canvases * needed > memory:
             canvases //= 2
         return canvases * self.processes
 

@@ -61,6 +61,12 @@ class Learner:
         self._replayed = hardware.device.type == "cuda" and hardware.processes == 1
         self._run: Step = ReplayedStep(self._step) if self._replayed else self._step
 
+    def compile(self) -> None:
+        """Fuse the networks' small operations. The first step then takes minutes."""
+        self.network.compile(dynamic=False)
+        if self._distillation:
+            self._distillation.teacher.compile(dynamic=False)
+
     def stage(self, batch: Batch) -> Batch:
         """The loader's arrays as the tensors that `learn` takes."""
         return pinned(batch) if self._replayed else on_device(batch, self._hardware.device)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from yolo_cr_ros.errors import InputError, unknown_name
-from yolo_cr_ros.model.architecture import ARCHITECTURES, Architecture
+from yolo_cr_ros.model.architecture import ARCHITECTURES, CELL, Architecture
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.settings import ModelSettings
 from yolo_cr_ros.training.recipe import RECIPES, Recipe
@@ -31,13 +31,14 @@ class Options:
     learning_rate: float | None = None
     held_out: float | None = None
     seed: int = 0
+    compile: bool = False
 
     def given(self) -> dict[str, str]:
         """What differs from the defaults, which is the same after an upgrade has changed those."""
         return {
             option.name: str(getattr(self, option.name))
             for option in fields(self)
-            if getattr(self, option.name) != option.default
+            if getattr(self, option.name) != option.default and option.name != "compile"
         }
 
 
@@ -51,7 +52,7 @@ class Plan:
     pretrained: str | None
 
 
-def make_plan(options: Options, default_batch: Callable[[Recipe], int]) -> Plan:
+def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], int]) -> Plan:
     """`default_batch` gives the batch that suits the hardware."""
     if not 0 <= (options.held_out or 0) <= 0.5 or options.seed < 0:
         raise InputError("--held-out must be from 0 to 0.5, and --seed at least 0")
@@ -68,13 +69,14 @@ def make_plan(options: Options, default_batch: Callable[[Recipe], int]) -> Plan:
     elif pretrained:
         raise InputError("--pretrained is for a new run of the shape large, without --checkpoint")
 
+    recipe = _at_input_size(recipe, architecture.input_size)
     if parent:
         recipe = replace(recipe, learning_rate=recipe.learning_rate * recipe.restart_rate_share)
     if teacher:  # it knows better what an unlabelled class is doing in a frame
         recipe = replace(recipe, unlabelled_weight=0.0)
     recipe = replace(
         recipe,
-        batch=options.batch or default_batch(recipe),
+        batch=options.batch or default_batch(recipe, architecture),
         epochs=options.epochs or recipe.epochs,
         learning_rate=options.learning_rate or recipe.learning_rate,
         held_out_share=recipe.held_out_share if options.held_out is None else options.held_out,
@@ -88,6 +90,13 @@ def _recipe(recipe: str | Recipe) -> Recipe:
     if recipe not in RECIPES:
         raise unknown_name("recipe", recipe, RECIPES)
     return RECIPES[recipe]
+
+
+def _at_input_size(recipe: Recipe, input_size: int) -> Recipe:
+    """A canvas grows with the frames, so that it has room for the nearest object."""
+    scale = input_size / Architecture.input_size
+    rows, columns = (max(round(side * scale / CELL), 2) * CELL for side in recipe.tiling.canvas)
+    return replace(recipe, tiling=replace(recipe.tiling, canvas=(rows, columns)))
 
 
 def _architecture(options: Options, recipe: Recipe, parent: Checkpoint | None) -> Architecture:

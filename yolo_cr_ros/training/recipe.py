@@ -1,6 +1,6 @@
 """Every number that decides how a run trains, apart from its data and its length."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 
@@ -8,7 +8,7 @@ from typing import Literal
 class Tiling:
     """How a canvas is put together from crops. Shares are of tiles unless they say otherwise."""
 
-    canvas: tuple[int, int] = (512, 640)  # rows, columns
+    canvas: tuple[int, int] = (512, 640)  # rows and columns, at an input size of 640
     grids: tuple[tuple[int, int], ...] = (
         (4, 4), (4, 4), (4, 3), (4, 3), (4, 2), (3, 3), (3, 3), (3, 2), (2, 2), (2, 2),
         (1, 2), (1, 1), (1, 1),
@@ -53,8 +53,7 @@ class Recipe:
 
     epochs: int = 100
     batch: int = 4  # canvases a step, over all processes
-    gpu_batch: int = 32  # the default in place of `batch`, on a GPU with room for it
-    gpu_bytes_a_canvas: float = 0.25e9
+    gpu_batch: int | None = 32  # the default in place of `batch`, on a GPU with room for it
 
     optimiser: Literal["muon", "sgd"] = "muon"
     learning_rate: float = 0.012
@@ -88,7 +87,6 @@ RECIPES = {
     "large": Recipe(
         architecture="large",
         tiling=Tiling(
-            canvas=(768, 960),
             grids=(
                 (4, 4), (4, 4), (4, 3), (4, 3), (4, 2), (3, 3), (3, 3), (3, 2), (2, 2), (2, 2),
                 (1, 2), (1, 1), (5, 5), (6, 6),
@@ -99,17 +97,16 @@ RECIPES = {
         ),
         batch=2,
         gpu_batch=8,
-        gpu_bytes_a_canvas=1.2e9,
         learning_rate=0.008,
         unlabelled_weight=0.05,
     ),
     "paper": Recipe(
         architecture="paper",
         tiling=Tiling(canvas=(640, 640), grids=((1, 1),), object_share=0.0, close_up_share=0.0),
-        looks=replace(Looks(), disguise=0.0, scg=1.0),
+        looks=Looks(disguise=0.0, scg=1.0),
         epochs=300,
         batch=32,
-        gpu_bytes_a_canvas=0.0,  # the paper's batch, whatever the GPU
+        gpu_batch=None,
         optimiser="sgd",
         learning_rate=0.01,
         momentum=0.937,

@@ -103,6 +103,8 @@ class _Run:
             plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
         )
         self._learner = Learner(network, plan.recipe, hardware, learn_dictionary, distillation)
+        if plan.options.compile:
+            self._learner.compile()
 
         position = Position()
         if unfinished:
