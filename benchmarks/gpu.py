@@ -15,6 +15,8 @@ from yolo_cr_ros import Detections, Detector
 from yolo_cr_ros.backends.base import Backend
 from yolo_cr_ros.backends.cuda.backend import FULL, FUSED, HALF, CudaBackend
 from yolo_cr_ros.backends.eager import EagerBackend
+from yolo_cr_ros.datasets.layouts import read_dataset
+from yolo_cr_ros.evaluation.scoring import score_frames
 from yolo_cr_ros.io.street import Street
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.pipeline.agreement import agreement, search_deeply
@@ -57,6 +59,13 @@ def batch_milliseconds(detector: Detector, frames: Sequence[Grey]) -> list[float
     return [milliseconds(detect, frames)[0], network[0]]
 
 
+def score(detector: Detector, data: Path | None) -> str:
+    if data is None:
+        return ""
+    frames = read_dataset([data], "val").frames
+    return f"  core AP50 {score_frames(detector, frames)['core_ap50']:.2f} on {len(frames)} frames"
+
+
 def print_kernels(backend: Backend, canvas: Grey) -> None:
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         backend.predict(canvas)
@@ -77,7 +86,7 @@ def compare(checkpoint: Checkpoint, frames: Sequence[Grey], arguments: argparse.
     eager = detector_on(EagerBackend(checkpoint, 0, "cuda"))
     expected = search_deeply(eager, frames)
     eager_ms = milliseconds(eager, frames)[0]
-    print(f"{'eager float32':<14}{eager_ms:10.3f}")
+    print(f"{'eager float32':<14}{eager_ms:10.3f}{score(eager, arguments.score)}")
     for name in arguments.variants:
         try:
             started = time.perf_counter()
@@ -90,6 +99,8 @@ def compare(checkpoint: Checkpoint, frames: Sequence[Grey], arguments: argparse.
             figures = (median, worst, network, eager_ms / median, *batch, start_seconds)
             verdict = agreement(detector, search_deeply(detector, frames), expected).verdict
             print(f"{name:<14}{''.join(f'{each:10.3f}' for each in figures)}  {verdict}")
+            if arguments.score:
+                print(" " * 24 + score(detector, arguments.score))
             if arguments.kernels and name == "fused":
                 print_kernels(detector.backend, canvas)
         except Exception:  # the other variants still have something to tell
@@ -100,6 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoints", nargs="+", help="Shipped names, or paths.")
     parser.add_argument("--frames", type=Path, help="A folder of images. Default: a drawn street.")
+    parser.add_argument("--score", type=Path, metavar="DATA", help="Give core AP50 on this too.")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["fused"])
     parser.add_argument("--input-size", type=int, default=640)
     parser.add_argument("--kernels", action="store_true", help="List each kernel's time too.")

@@ -1,6 +1,5 @@
 """Times the node over DDS: scripts/run python benchmarks/node.py FLIR_V2 [--soak FRAMES]"""
 
-import argparse
 import sys
 import time
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from frames import Frames
 from rig import OUR_NODE, Rig, latencies, running
 from sensor_msgs.msg import Image
+from timing import options
 
 from yolo_cr_ros.thermal import images
 
@@ -20,22 +20,29 @@ CAPPED_NODE = [sys.executable, str(Path(__file__).parents[1] / "test/support/cap
 
 
 def latency(
-    name: str,
-    frames: Sequence[images.Image],
-    *parameters: str,
-    overlay: bool = False,
-    cameras: Sequence[str] = ("",),
+    name: str, frames: Sequence[images.Pixels], count: int, *parameters: str, overlay: bool = False
 ) -> None:
-    with running(OUR_NODE, *parameters, cameras=cameras) as rig:
+    with running(OUR_NODE, *parameters) as rig:
         if overlay:
             rig.node.create_subscription(Image, "overlay", lambda _: None, 1, raw=True)
-        median, worst = np.percentile(latencies(rig, frames, 150), [50, 99]) * 1000
-        stages = diagnostics(rig)
-        network, total = (
-            float(stages[f"latency_{stage}_p50_ms"]) for stage in ("network", "total")
-        )
-        inside = f"in the node {total:.1f}, of which {1 - network / total:.1%} is not the network"
-        print(f"{name}: {median:.1f} ms, p99 {worst:.1f}; {inside}")
+        median, worst = np.percentile(latencies(rig, frames, count), [50, 99]) * 1000
+        network = float(diagnostics(rig)["latency_network_p50_ms"])
+        print(f"{name}: {median:.1f} ms, p99 {worst:.1f}; the network takes {network:.1f}")
+
+
+def four_cameras(frames: Sequence[images.Pixels], turns: int) -> None:
+    """In turns. Each node idles while the other is timed."""
+    with (
+        running(OUR_NODE) as one,
+        running(OUR_NODE, "cameras:=a,b,c,d", cameras=("a/", "b/", "c/", "d/")) as four,
+    ):
+        messages = one.messages(frames)
+        for rig in (one, four):
+            rig.await_first_answer(messages)
+            rig.spin(1)
+        rates = [[rig.frames_a_second(messages, 1) for rig in (one, four)] for _ in range(turns)]
+    alone, together = np.median(rates, 0)
+    print(f"frames a second: one camera {alone:.0f}, four {together:.0f}, {together / alone:.2f}x")
 
 
 def diagnostics(rig: Rig) -> dict[str, str]:
@@ -45,7 +52,7 @@ def diagnostics(rig: Rig) -> dict[str, str]:
     return {pair.key: pair.value for pair in heard[-1].status[0].values}
 
 
-def start_and_idle(frames: Sequence[images.Image]) -> None:
+def start_and_idle(frames: Sequence[images.Pixels]) -> None:
     started = time.perf_counter()
     with running(OUR_NODE) as rig:
         rig.await_first_answer(rig.messages(frames))
@@ -57,8 +64,7 @@ def start_and_idle(frames: Sequence[images.Image]) -> None:
         print(f"idle: {process.cpu_percent(10):.1f}% of a core")
 
 
-def delivery(name: str, node: Sequence[str], frames: Sequence[images.Image]) -> None:
-    count = 600
+def delivery(name: str, node: Sequence[str], frames: Sequence[images.Pixels], count: int) -> None:
     with running(node, reliable=False) as rig:
         messages = rig.messages(frames)
         rig.await_first_answer(messages)
@@ -70,7 +76,7 @@ def delivery(name: str, node: Sequence[str], frames: Sequence[images.Image]) -> 
         print(f"best-effort mono16 at 30 Hz, {name}: {len(rig.arrivals)} of {count} answered")
 
 
-def alarms(frames: Sequence[images.Image]) -> None:
+def alarms(frames: Sequence[images.Pixels]) -> None:
     with running(OUR_NODE) as rig:
         heard: list[DiagnosticArray] = []
         rig.node.create_subscription(DiagnosticArray, "/diagnostics", heard.append, 10)
@@ -89,7 +95,7 @@ def alarms(frames: Sequence[images.Image]) -> None:
             print(f"{fault} camera on /diagnostics after {time.perf_counter() - began:.2f} s")
 
 
-def soak(frames: Sequence[images.Image], count: int) -> None:
+def soak(frames: Sequence[images.Pixels], count: int) -> None:
     with running(OUR_NODE) as rig:
         messages, process, sizes = rig.messages(frames), psutil.Process(rig.process.pid), []
         rig.await_first_answer(messages)
@@ -100,8 +106,7 @@ def soak(frames: Sequence[images.Image], count: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("flir", type=Path)
+    parser = options(__doc__, ["latency", "cameras", "start", "delivery", "alarms"])
     parser.add_argument(
         "--soak", type=int, metavar="FRAMES", help="Run only a soak of this length."
     )
@@ -110,20 +115,25 @@ def main() -> None:
     if arguments.soak:
         soak(frames.raw, arguments.soak)
         return
-    latency("640x512 mono8", frames.video)
-    latency("640x512 mono16", frames.raw)
-    for size in ((160, 120), (1280, 1024)):
-        latency(f"{size[0]}x{size[1]} mono16", [cv2.resize(frame, size) for frame in frames.raw])
-    latency("crowded mono8", frames.crowded)
-    latency("mono8 with the overlay", frames.video, overlay=True)
-    latency("mono8 on one thread", frames.video, "threads:=1")
-    latency(
-        "four mono8 cameras", frames.video, "cameras:=a,b,c,d", cameras=("a/", "b/", "c/", "d/")
-    )
-    start_and_idle(frames.raw)
-    delivery("this system's socket cap", OUR_NODE, frames.raw)
-    delivery("the common cap", CAPPED_NODE, frames.raw)
-    alarms(frames.raw)
+    count = 60 if arguments.quick else 600
+    if "latency" in arguments.only:
+        latency("640x512 mono8", frames.video, count)
+        latency("640x512 mono16", frames.raw, count)
+        for size in ((160, 120), (1280, 1024)):
+            scaled = [cv2.resize(frame, size) for frame in frames.raw]
+            latency(f"{size[0]}x{size[1]} mono16", scaled, count)
+        latency("crowded mono8", frames.crowded, count)
+        latency("mono8 with the overlay", frames.video, count, overlay=True)
+        latency("mono8 on one thread", frames.video, count, "threads:=1")
+    if "cameras" in arguments.only:
+        four_cameras(frames.video, 3 if arguments.quick else 15)
+    if "start" in arguments.only:
+        start_and_idle(frames.raw)
+    if "delivery" in arguments.only:
+        delivery("this system's socket cap", OUR_NODE, frames.raw, count)
+        delivery("the common cap", CAPPED_NODE, frames.raw, count)
+    if "alarms" in arguments.only:
+        alarms(frames.raw)
 
 
 if __name__ == "__main__":

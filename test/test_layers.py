@@ -4,6 +4,21 @@ from samples import ROOT
 
 PACKAGE = ROOT / "yolo_cr_ros"
 ROS_MODULES = ("rclpy", "rcl_interfaces", "launch", "launch_ros")
+LAYERS = [
+    {"errors", "files"},
+    {"class_names", "detections"},
+    {"settings"},
+    {"thermal", "model"},
+    {"backends", "tracking"},
+    {"detector", "pipeline"},
+    {"messages"},
+    {"io"},
+    {"datasets"},
+    {"evaluation"},
+    {"training", "fleet", "ros"},
+    {"cli"},
+    {"__init__", "__main__"},
+]
 
 
 def imports():
@@ -32,6 +47,24 @@ def test_only_ros_imports_ros():
     assert importers_of("yolo_cr_ros.messages.live") <= {"ros", "messages"}
 
 
-def test_inference_imports_nothing_from_training_or_evaluation():
-    users = importers_of("yolo_cr_ros.training", "yolo_cr_ros.evaluation")
-    assert users == {"cli", "training", "evaluation", "fleet"}
+def test_each_part_imports_only_from_the_layers_before_its_own():
+    layer_of = {part: number for number, layer in enumerate(LAYERS) for part in layer}
+    parts = {
+        path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")
+    }
+    assert parts == layer_of.keys()
+    uses = {
+        (part, module.split(".")[1])
+        for part, module in imports()
+        if module.startswith("yolo_cr_ros.")
+    }
+    upwards = {
+        (part, used) for part, used in uses if part != used and layer_of[used] >= layer_of[part]
+    }
+    # Detector stands within the pipeline: after the steps that it is made of, and before Stream.
+    assert upwards == {("detector", "pipeline"), ("pipeline", "detector")}
+
+
+def test_the_node_imports_nothing_that_only_offline_work_needs():
+    offline = ("yolo_cr_ros.training", "yolo_cr_ros.evaluation", "yolo_cr_ros.fleet")
+    assert "ros" not in importers_of(*offline)

@@ -2,8 +2,11 @@ import importlib.util
 import os
 import subprocess
 import sys
+import time
+from collections import Counter
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from samples import other_dictionary, recall
@@ -126,15 +129,28 @@ def test_a_signal_is_handled_after_detectors_are_replaced():
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 7
 
 
+@pytest.mark.skipif(len(psutil.Process().cpu_affinity()) < 2, reason="needs two cores")
 @pytest.mark.parametrize("name", ["openvino", "onnxruntime", "torch"])
-def test_one_thread_keeps_to_one_core(name, detector):
+def test_as_many_threads_work_as_were_asked_for(name, detector):
+    """By each thread's own CPU time, which other programs cannot flatter as they do the total."""
     pytest.importorskip(name)
-    program = f"""if True:
-        import time, numpy, yolo_cr_ros
-        backend = yolo_cr_ros.Detector(backend={name!r}, threads=1).backend
-        cpu, wall = time.process_time(), time.perf_counter()
-        while time.perf_counter() < wall + 0.5:
-            backend.predict(numpy.zeros((512, 640), numpy.uint8))
-        print((time.process_time() - cpu) / (time.perf_counter() - wall))
-    """
-    assert float(subprocess.check_output([sys.executable, "-c", program], timeout=120)) < 1.3
+    if name == "torch" and torch.cuda.is_available():
+        pytest.skip("torch runs on the GPU here")
+
+    def cpu_seconds():
+        threads = psutil.Process().threads()
+        return Counter({each.id: each.user_time + each.system_time for each in threads})
+
+    def working_threads(backend):
+        time.sleep(0.2)  # the last backend's threads stop spinning
+        before = cpu_seconds()
+        while (spent := cpu_seconds() - before).total() < 0.6:
+            backend.predict(np.zeros((512, 640), np.uint8))
+        return sum(seconds > 0.025 for seconds in spent.values())
+
+    torch_threads = torch.get_num_threads()
+    one, two = (Detector(backend=name, threads=threads).backend for threads in (1, 2))
+    assert working_threads(one) == 1
+    assert torch.get_num_threads() == torch_threads
+    # On a busy machine OpenVINO's second thread gives way, so it gets several chances.
+    assert any(working_threads(two) == 2 for _ in range(30))

@@ -1,4 +1,3 @@
-import json
 import sys
 from importlib import import_module
 
@@ -35,13 +34,6 @@ def test_exported_models_run_by_themselves(
     np.testing.assert_allclose(
         1 / (1 + np.exp(-logits[0])), 1 / (1 + np.exp(-expected)), atol=tolerance
     )
-
-
-def test_bench_times_each_backend_by_stage(tmp_path):
-    assert cli("bench", "--frames", 3, "--input-size", 160, "--json", tmp_path / "times.json") == 0
-    times = json.loads((tmp_path / "times.json").read_text())
-    assert len(times) >= 2
-    assert all(0 < each["network"]["p50"] < each["total"]["p99"] for each in times.values())
 
 
 def test_a_missing_extra_is_named(coco_folder, monkeypatch, capsys):

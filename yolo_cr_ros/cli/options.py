@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> None:
     for group in groups:
         for setting in fields(group):
-            choices = ", ".join(setting.metadata["choices"])
-            hints = f" One of {choices}." * bool(choices) + f" Default: {setting.default}." * bool(
-                setting.default
-            )
+            hints = ""
+            if choices := setting.metadata["choices"]:
+                hints += f" One of {', '.join(choices)}."
+            if setting.default:
+                hints += f" Default: {setting.default}."
             parser.add_argument(
                 f"--{setting.name.replace('_', '-')}",
                 default=setting.default,

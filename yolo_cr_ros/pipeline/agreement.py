@@ -7,7 +7,7 @@ import numpy as np
 
 from yolo_cr_ros.detections import Detections, box_iou
 from yolo_cr_ros.detector import Detector
-from yolo_cr_ros.thermal.images import Image
+from yolo_cr_ros.thermal.images import Pixels
 from yolo_cr_ros.thermal.rendering import to_grey
 
 _SAME_IOU = 0.5
@@ -31,7 +31,7 @@ class Agreement(NamedTuple):
         return self.matched >= _LEAST_SHARE * self.boxes
 
 
-def search_deeply(detector: Detector, frames: Iterable[Image]) -> list[Detections]:
+def search_deeply(detector: Detector, frames: Iterable[Pixels]) -> list[Detections]:
     """Each frame's boxes, down to well below the thresholds."""
     lowest_score = max(min(detector.thresholds.values()) - _SCORE_SLACK, 0.01)
     canvases = [detector.prepare(to_grey(frame), lowest_score) for frame in frames]
