@@ -6,6 +6,7 @@ import logging
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ VARIANTS = {
 }
 CAMERAS = 4
 SECONDS_A_FIGURE = 0.15
-HEADINGS = ("ms", "p99", "network", "x eager", "4 cameras", "network", "start s")
+HEADINGS = ("ms", "p99", "network", "+ health", "x eager", "4 cameras", "network", "start s")
 
 
 def milliseconds(work: Callable[[Grey], object], frames: Sequence[Grey]) -> list[float]:
@@ -46,17 +47,18 @@ def milliseconds(work: Callable[[Grey], object], frames: Sequence[Grey]) -> list
     return (np.percentile(times[5:], [50, 99]) * 1000).tolist()
 
 
+def detect(detector: Detector, cameras: int, grey: Grey) -> list[Detections]:
+    """From grey pictures to boxes: upload, network, download and NMS."""
+    canvases = [detector.prepare(grey) for _ in range(cameras)]
+    return list(map(detector.finish, canvases, detector.infer(canvases)))
+
+
 def batch_milliseconds(detector: Detector, frames: Sequence[Grey]) -> list[float]:
     """Several cameras' frames at once: from arrays to boxes, and the backend's part alone."""
     detector.expect_cameras(CAMERAS)
-
-    def detect(frame: Grey) -> list[Detections]:
-        canvases = [detector.prepare(to_grey(frame)) for _ in range(CAMERAS)]
-        return list(map(detector.finish, canvases, detector.infer(canvases)))
-
     batch = [detector.prepare(frames[0]).pixels] * CAMERAS
     network = milliseconds(lambda _: list(detector.backend.predict_all(batch)), frames)
-    return [milliseconds(detect, frames)[0], network[0]]
+    return [milliseconds(partial(detect, detector, CAMERAS), frames)[0], network[0]]
 
 
 def score(detector: Detector, data: Path | None) -> str:
@@ -85,7 +87,7 @@ def compare(checkpoint: Checkpoint, frames: Sequence[Grey], arguments: argparse.
 
     eager = detector_on(EagerBackend(checkpoint, 0, "cuda"))
     expected = search_deeply(eager, frames)
-    eager_ms = milliseconds(eager, frames)[0]
+    eager_ms = milliseconds(partial(detect, eager, 1), frames)[0]
     print(f"{'eager float32':<14}{eager_ms:10.3f}{score(eager, arguments.score)}")
     for name in arguments.variants:
         try:
@@ -93,10 +95,11 @@ def compare(checkpoint: Checkpoint, frames: Sequence[Grey], arguments: argparse.
             detector = detector_on(CudaBackend(checkpoint, [VARIANTS[name]]))
             start_seconds = time.perf_counter() - started
             canvas = detector.prepare(frames[0]).pixels
-            median, worst = milliseconds(detector, frames)
+            median, worst = milliseconds(partial(detect, detector, 1), frames)
+            whole = milliseconds(detector, frames)[0]
             network = milliseconds(detector.backend.predict, [canvas])[0]
             batch = batch_milliseconds(detector, frames) if name == "fused" else [np.nan] * 2
-            figures = (median, worst, network, eager_ms / median, *batch, start_seconds)
+            figures = (median, worst, network, whole, eager_ms / median, *batch, start_seconds)
             verdict = agreement(detector, search_deeply(detector, frames), expected).verdict
             print(f"{name:<14}{''.join(f'{each:10.3f}' for each in figures)}  {verdict}")
             if arguments.score:
