@@ -1,16 +1,22 @@
 """Starts the detector, and on request a bag player and RViz."""
 
+import inspect
+import signal
 import sys
 from dataclasses import fields
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction, Shutdown
+from launch.events import matches_action
+from launch.events.process import ShutdownProcess
 from launch_ros.actions import Node
 
 from yolo_cr_ros.errors import InputError, unknown_name
+from yolo_cr_ros.ros.process import RESTART_STATUS
 from yolo_cr_ros.settings import NODE_PARAMETER_GROUPS, NodeSettings, boolean
 
 PACKAGE = "yolo_cr_ros"
@@ -33,6 +39,11 @@ PARAMETERS = {
     for group in NODE_PARAMETER_GROUPS
     for setting in fields(group)
 }
+LAUNCHS_OWN_ARGUMENTS = {
+    *("launch-prefix", "launch-prefix-filter", "emulate_tty"),
+    *("sigterm_timeout", "sigkill_timeout"),
+}
+RESPAWN_SECONDS = 1.0
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -40,51 +51,68 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in (ARGUMENTS | PARAMETERS).items()
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=_nodes)])
+    # The group keeps our defaults from a file that includes this one.
+    actions = [GroupAction([*declarations, OpaqueFunction(function=_nodes)])]
+    if (before := _configurations_before_the_include()) is not None:
+        actions.append(OpaqueFunction(function=_restore_configurations, args=[before]))
+    return LaunchDescription(actions)
+
+
+def _configurations_before_the_include() -> dict[str, Any] | None:
+    """An include sets its arguments in the includer's scope, where a second include inherits them.
+
+    launch reads this file just before it does so, but hands it no context. Its caller has one.
+    """
+    frame = inspect.currentframe()
+    while frame is not None:
+        context = frame.f_locals.get("context")
+        if isinstance(context, LaunchContext):
+            return dict(context.launch_configurations)
+        frame = frame.f_back
+    return None
+
+
+def _restore_configurations(context: LaunchContext, before: dict[str, Any]) -> None:
+    configurations = context.launch_configurations
+    for name in [name for name in configurations if name in ARGUMENTS or _is_parameter(name)]:
+        if name in before:
+            configurations[name] = before[name]
+        else:
+            del configurations[name]
 
 
 def _nodes(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
     _check(context)
-    files = [str(Path(given["params_file"]).expanduser())] if given["params_file"] else []
-    # Not ROS parameters: where two files give one a different type, rcl may keep the first.
-    settings = [f"--set={name}={given[name]}" for name in _our_parameters(given) if given[name]]
-    sim_time = given["use_sim_time"]
-    clock = [{"use_sim_time": boolean("use_sim_time", sim_time)}] if sim_time else []
-    common = {
-        "namespace": given["namespace"] or None,
-        "remappings": _remappings(given),
-        "output": "screen",
-    }
-    # Inside a vehicle's own launch file, the detector's end must not stop the other nodes.
-    on_exit = _end if given["bag"] or _is_top_level() else None
-    nodes = [
-        Node(
-            package=PACKAGE,
-            executable="detector_node",
-            parameters=[*files, *clock],
-            arguments=settings,
-            on_exit=on_exit,
-            **common,
-        )
-    ]
+    given = context.launch_configurations
+    node = partial(
+        Node, namespace=given["namespace"] or None, remappings=_remappings(given), output="screen"
+    )
+    nodes = [node(package=PACKAGE, executable="detector_node", **_detector_options(given))]
     if given["bag"]:
-        options = [
-            given["bag"],
-            f"--topic={given['bag_topic']}",
-            *["--lock-step"] * boolean("lock_step", given["lock_step"]),
-        ]
+        options = [given["bag"], f"--topic={given['bag_topic']}"]
+        if boolean("lock_step", given["lock_step"]):
+            options.append("--lock-step")
         nodes.append(
-            Node(
-                package=PACKAGE, executable="player_node", arguments=options, on_exit=_end, **common
-            )
+            node(package=PACKAGE, executable="player_node", arguments=options, on_exit=_end)
         )
     if boolean("rviz", given["rviz"]):
         view = Path(__file__).parents[1] / "config" / "detector.rviz"
-        nodes.append(
-            Node(package="rviz2", executable="rviz2", arguments=["-d", str(view)], **common)
-        )
+        nodes.append(node(package="rviz2", executable="rviz2", arguments=["-d", str(view)]))
     return nodes
+
+
+def _detector_options(given: dict[str, str]) -> dict[str, Any]:
+    parameters: list[Any] = []
+    if given["params_file"]:
+        parameters.append(str(Path(given["params_file"]).expanduser()))
+    if given["use_sim_time"]:
+        parameters.append({"use_sim_time": boolean("use_sim_time", given["use_sim_time"])})
+    # Not ROS parameters: where two files give one a different type, rcl may keep the first.
+    settings = [f"--set={name}={given[name]}" for name in _our_parameters(given) if given[name]]
+    options: dict[str, Any] = {"parameters": parameters, "arguments": settings}
+    if given["bag"]:  # a replay with a gap in it is of no use
+        return options | {"on_exit": _end}
+    return options | {"on_exit": _respawn_or_end, "respawn": True, "respawn_delay": RESPAWN_SECONDS}
 
 
 def _check(context: LaunchContext) -> None:
@@ -96,7 +124,8 @@ def _check(context: LaunchContext) -> None:
         raise InputError("bag replays one camera, so it cannot be combined with cameras")
     # When another launch file includes this one, the command line's arguments are that file's.
     if _is_top_level():
-        for name in {word.partition(":=")[0] for word in context.argv} - ARGUMENTS.keys():
+        names = {word.partition(":=")[0] for word in context.argv}
+        for name in names - ARGUMENTS.keys() - LAUNCHS_OWN_ARGUMENTS:
             if not _is_parameter(name):
                 raise unknown_name("launch argument", name, ARGUMENTS | PARAMETERS)
 
@@ -118,9 +147,11 @@ def _is_parameter(name: str) -> bool:
 
 def _our_parameters(given: dict[str, str]) -> list[str]:
     """A file that includes this one may have dotted arguments of its own, such as lidar.mask."""
-    owners, alone = ("", *_cameras(given)), _is_top_level()
-    names = filter(_is_parameter, given)
-    return [name for name in names if alone or name.rpartition(".")[0] in owners]
+    names = [name for name in given if _is_parameter(name)]
+    if _is_top_level():
+        return names
+    owners = ("", *_cameras(given))
+    return [name for name in names if name.rpartition(".")[0] in owners]
 
 
 def _cameras(given: dict[str, str]) -> tuple[str, ...]:
@@ -135,6 +166,17 @@ def _remappings(given: dict[str, str]) -> list[tuple[str, str]]:
     if len(topics) != len(cameras):
         raise InputError(f"image_topic must list one topic for each of {', '.join(cameras)}")
     return [(f"{camera}/image", topic) for camera, topic in zip(cameras, topics, strict=True)]
+
+
+def _respawn_or_end(event: Any, context: LaunchContext) -> list[Any]:
+    """A new process helps after a hang or a crash, but not after a bad parameter."""
+    crashed = event.returncode < 0 and -event.returncode not in (signal.SIGINT, signal.SIGTERM)
+    if crashed or event.returncode == RESTART_STATUS:
+        return []
+    if _is_top_level():
+        return _end(event, context)
+    # This calls off the respawn, and lets the vehicle's other nodes go on.
+    return [EmitEvent(event=ShutdownProcess(process_matcher=matches_action(event.action)))]
 
 
 def _end(event: Any, context: LaunchContext) -> list[Shutdown]:

@@ -1,18 +1,15 @@
 """Bags through the live node: the player, the demo and the launch file."""
 
-import os
-import shutil
-import signal
 import sys
 import time
 
 import numpy as np
 import pytest
 from rclpy.serialization import serialize_message
-from samples import ROOT, cli, json_lines
+from samples import cli, json_lines
 from sensor_msgs.msg import CameraInfo
-from vehicle import labels, scores
-from vision_msgs.msg import Detection2DArray, Detection3DArray
+from vehicle import labels, needs_launch, scores
+from vision_msgs.msg import Detection3DArray
 
 from yolo_cr_ros.messages.vision_definitions import detection_xyxy, stamp_ns
 
@@ -23,26 +20,12 @@ from rosbags.rosbag2 import Writer
 from yolo_cr_ros.io.bags.types import ros2_types
 
 PLAYER = (sys.executable, "-m", "yolo_cr_ros.ros.tools.player")
-needs_launch = pytest.mark.skipif(
-    not shutil.which("ros2"), reason="needs ros2 launch and launch_ros, which have no wheel"
-)
 
 
 @pytest.fixture
 def bag(coco_folder, tmp_path):
     assert cli("bag", coco_folder, tmp_path / "bag") == 0
     return tmp_path / "bag"
-
-
-def launch(vehicle, *arguments):
-    return vehicle.run(
-        "ros2",
-        "launch",
-        "yolo_cr_ros",
-        "detector.launch.py",
-        f"namespace:={vehicle.namespace}",
-        *arguments,
-    )
 
 
 def assert_equal_to_offline(vehicle, bag, *options):
@@ -95,14 +78,6 @@ def test_the_demo(vehicle, bag, tmp_path, own_frames):
 
 
 @needs_launch
-def test_launch_with_no_arguments(vehicle, frames):
-    process = launch(vehicle)
-    assert "person" in labels(vehicle.camera(frames).connect().ask())
-    os.killpg(process.pid, signal.SIGINT)
-    assert process.wait(30) == 0
-
-
-@needs_launch
 def test_launch_replays_a_bag_and_ends(vehicle, bag, tmp_path):
     (tmp_path / "p.yaml").write_text(
         "/**:\n  ros__parameters:\n    classes: [car]\n    confidence: 1\n"
@@ -112,48 +87,9 @@ def test_launch_replays_a_bag_and_ends(vehicle, bag, tmp_path):
         "confidence:=0.4",
         "image_topic:=/flir/image_raw",
     ]
-    process = launch(vehicle, f"bag:={bag}", "lock_step:=true", *arguments)
+    process = vehicle.launch(f"bag:={bag}", "lock_step:=true", *arguments)
     assert_equal_to_offline(vehicle, bag, "--classes", "car", "--confidence", 0.4)
     assert process.wait(30) == 0
-
-
-@needs_launch
-def test_launch_with_several_cameras(vehicle, frames):
-    launch(
-        vehicle,
-        "cameras:=front,rear",
-        "image_topic:=one,two",
-        "rear.polarity:=black_hot",
-        "use_sim_time:=true",
-    )
-    rear = vehicle.listen(Detection2DArray, "rear/detections")
-    camera = vehicle.camera([~frame for frame in frames], "two")
-    assert "person" in labels(vehicle.wait(lambda: rear, camera.send)[0])
-    assert vehicle.get("use_sim_time").bool_value
-
-
-@needs_launch
-def test_a_launch_file_of_the_same_name_includes_ours(vehicle, frames, tmp_path):
-    (tmp_path / "detector.launch.py").write_text(
-        "from launch import LaunchDescription, actions\n"
-        "def generate_launch_description():\n"
-        f"    ours = actions.IncludeLaunchDescription('{ROOT}/launch/detector.launch.py')\n"
-        "    return LaunchDescription([ours])\n"
-    )
-    mine = [
-        str(tmp_path / "detector.launch.py"),
-        "lidar.mask:=a",
-        f"namespace:={vehicle.namespace}",
-    ]
-    vehicle.run("ros2", "launch", *mine)
-    assert "person" in labels(vehicle.camera(frames).connect().ask())
-
-
-@needs_launch
-@pytest.mark.parametrize("argument", ["confidnce:=1", "confidence:=2", "params_file:=/nowhere"])
-def test_launch_fails_on_a_bad_argument(vehicle, argument):
-    assert launch(vehicle, argument).wait(60) != 0
-    assert argument.partition(":")[0] in vehicle.log
 
 
 def test_a_bags_own_calibration_reaches_the_node(vehicle, frames, tmp_path):

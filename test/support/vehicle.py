@@ -2,12 +2,14 @@
 
 import itertools
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
@@ -26,6 +28,9 @@ from yolo_cr_ros.messages.vision_definitions import stamp_ns
 NODE = (sys.executable, "-m", "yolo_cr_ros.ros.main")
 FAULTY_NODE = (sys.executable, str(Path(__file__).with_name("faulty_node.py")))
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+needs_launch = pytest.mark.skipif(
+    not shutil.which("ros2"), reason="needs ros2 launch and launch_ros, which have no wheel"
+)
 PATIENCE = 60
 _numbers = itertools.count()
 
@@ -47,6 +52,10 @@ class Vehicle:
     def start(self, *parameters, command=NODE, arguments=()):
         words = [word for parameter in parameters for word in ("-p", str(parameter))]
         return self.run(*command, "--ros-args", "-r", f"__ns:={self.namespace}", *words, *arguments)
+
+    def launch(self, *arguments):
+        ours = ("yolo_cr_ros", "detector.launch.py", f"namespace:={self.namespace}")
+        return self.run("ros2", "launch", *ours, *arguments)
 
     def run(self, *command):
         with self._log_file.open("a") as log:
