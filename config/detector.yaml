@@ -26,6 +26,7 @@
 
     camera_height: 0.0
     camera_pitch: 0.0
+    target_frame: base_link
     airborne_classes: [light, sign]
 
     # cameras: [front, rear]

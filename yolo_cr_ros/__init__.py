@@ -8,9 +8,16 @@ from yolo_cr_ros.errors import InputError, require
 if TYPE_CHECKING:
     from yolo_cr_ros.detections import Detections
     from yolo_cr_ros.detector import Detector
+    from yolo_cr_ros.tracking.tracker import Tracker
+    from yolo_cr_ros.tracking.tracks import Tracks
 
-__all__ = ["Detections", "Detector", "InputError"]
-_HOMES = {"Detections": "detections", "Detector": "detector"}
+__all__ = ["Detections", "Detector", "InputError", "Tracker", "Tracks"]
+_HOMES = {
+    "Detections": "detections",
+    "Detector": "detector",
+    "Tracker": "tracking.tracker",
+    "Tracks": "tracking.tracks",
+}
 
 
 def __getattr__(name: str) -> Any:

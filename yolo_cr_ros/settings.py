@@ -114,9 +114,14 @@ class CameraSettings(Settings):
 @dataclass(frozen=True)
 class MountSettings(Settings):
     camera_height: float = _setting(
-        0.0, "Metres from the ground up to the lens. 0 turns 3D output off.", (0.0, 100.0)
+        0.0, "Metres from the ground up to the lens. 0 takes it from /tf_static.", (0.0, 100.0)
     )
-    camera_pitch: float = _setting(0.0, "Radians that the camera looks down by.", (-1.57, 1.57))
+    camera_pitch: float = _setting(
+        0.0, "Radians that the camera looks down by. 0 takes it from /tf_static.", (-1.57, 1.57)
+    )
+    target_frame: str = _setting(
+        "base_link", "The frame of tracks in 3D, where /tf_static links it to the camera."
+    )
     airborne_classes: tuple[str, ...] = _setting(
         ("light", "sign"), "Classes that do not stand on the ground, and get no 3D position."
     )

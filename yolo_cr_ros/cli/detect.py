@@ -14,7 +14,13 @@ from yolo_cr_ros.cli.options import (
     detector_from,
 )
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings, pick
+from yolo_cr_ros.settings import (
+    CameraSettings,
+    ModelSettings,
+    MountSettings,
+    SelectionSettings,
+    pick,
+)
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +40,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="Write overlays here: images for images, an MP4 for a video or bag.",
     )
     parser.add_argument(
-        "--bag", type=Path, metavar="DIR", help="Write the detections as a new bag."
+        "--bag", type=Path, metavar="DIR", help="Write detections and tracks as a new bag."
     )
     parser.add_argument("--topic", help="The image topic, where a bag has several.")
     add_overwrite(parser)
-    add_settings(parser, ModelSettings, SelectionSettings, CameraSettings)
+    add_settings(parser, ModelSettings, SelectionSettings, CameraSettings, MountSettings)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -54,7 +60,9 @@ def run(arguments: argparse.Namespace) -> None:
     check_replaceable_bag(arguments.bag)
     if arguments.bag and any(is_stills(path) for path in inputs):
         raise InputError("--bag needs stamped frames, from a bag or a video")
-    setup = CameraSetup(Optics(pick(CameraSettings, vars(arguments))))
+    setup = CameraSetup(
+        Optics(pick(CameraSettings, vars(arguments))), pick(MountSettings, vars(arguments))
+    )
     detector = detector_from(arguments)
 
     failures = []

@@ -1,5 +1,6 @@
 """Runs a source's frames through the detector, as the node runs a camera's."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from yolo_cr_ros.pipeline.overlap import observe_overlapped
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Prepared, Stream
 
+log = logging.getLogger(__name__)
+
 
 def replay(
     source: Source, detector: Detector, setup: CameraSetup, lowest_score: float | None = None
@@ -19,7 +22,17 @@ def replay(
     stream = Stream(setup, lowest_score)
 
     def prepared() -> Iterator[tuple[SourceFrame, Prepared]]:
-        for frame in source.progress():
+        for number, frame in enumerate(source.progress()):
+            if vehicle := frame.vehicle:
+                stream.reconfigure(
+                    lens=vehicle.lens or setup.lens,
+                    transforms=vehicle.transforms,
+                    odometry=vehicle.odometry,
+                    frame_id=frame.frame_id,
+                )
+            why_no_lens = (vehicle and vehicle.lens_problem) or "the camera has no camera_info"
+            if number == 0 and (problem := stream.setup.geometry_problem(why_no_lens)):
+                log.warning("%s: %s", source.name, problem)
             try:
                 ready = stream.prepare(detector, frame.image, frame.stamp_ns, frame.recorded_ns)
             except InputError as error:

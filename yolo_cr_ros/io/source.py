@@ -11,12 +11,25 @@ from tqdm import tqdm
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.thermal.images import Pixels
+from yolo_cr_ros.tracking.lens import Lens
+from yolo_cr_ros.tracking.mount import Odometry
+from yolo_cr_ros.tracking.transforms import StaticTransforms
 
 log = logging.getLogger(__name__)
 
 CAMERA_FRAME = "thermal_optical_frame"
 USUAL_RATE = 30.0  # frames a second, where a source does not say
 _WARNINGS_OF_A_KIND = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Vehicle:
+    """What a source knows of the camera's geometry and motion, as of one frame."""
+
+    lens: Lens | None = None
+    lens_problem: str | None = None  # why its camera_info gives no lens
+    transforms: StaticTransforms = field(default_factory=StaticTransforms)
+    odometry: Odometry | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +45,7 @@ class SourceFrame:
     number: int = 0  # its place in the source, from 0; skipped frames count too
     page: int | None = None  # its place in a stack: a TIFF of several pages, or an array
     warning: str | None = None  # why its file may not hold what the camera saw
+    vehicle: Vehicle | None = None
 
 
 Shot = SourceFrame

@@ -18,12 +18,29 @@ Sink = Callable[[SourceFrame, Observation], None]
 
 
 def json_line(frame: SourceFrame, observation: Observation) -> dict[str, Any]:
-    detections = []
+    detections: list[dict[str, Any]] = []
     for xyxy, score, label, track in observation.detections.rows():
         entry = {"label": label, "score": score, "xyxy": xyxy}
         detections.append(entry if track is None else {**entry, "id": track})
-    line = {"source": frame.source, "stamp_ns": frame.stamp_ns, "detections": detections}
-    optional = {"page": frame.page, "fault": observation.fault, "warning": observation.warning}
+    mount = observation.mount
+    tracks = observation.tracks
+    if mount and observation.positions is not None:
+        tracks = tracks.moved(mount.level_to_target)
+        positions = observation.positions.moved(mount.level_to_target).records()
+        for entry, record in zip(detections, positions, strict=True):
+            entry["position"] = record["position"]
+    line = {
+        "source": frame.source,
+        "stamp_ns": frame.stamp_ns,
+        "detections": detections,
+        "tracks": tracks.records(),
+    }
+    optional = {
+        "target_frame": mount and mount.target_frame,
+        "page": frame.page,
+        "fault": observation.fault,
+        "warning": observation.warning,
+    }
     return line | {key: value for key, value in optional.items() if value is not None}
 
 
@@ -48,7 +65,7 @@ def results_bag(path: Path) -> Iterator[Sink]:
     def write(frame: SourceFrame, observation: Observation) -> None:
         # As in the node, a blind camera gets no answer rather than an empty one.
         if not observation.fault:
-            bag.detections(frame, observation.detections)
+            bag.results(frame, observation)
 
     with write_bag(path) as bag:
         yield blame_full_disk(path)(write)

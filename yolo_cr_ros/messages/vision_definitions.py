@@ -41,7 +41,9 @@ def stamp_ns(header: Any) -> int:
 
 def camera_info_beside(image_topic: str) -> str:
     """Where drivers publish it, by image_transport's rule."""
-    return f"{image_topic.removesuffix('/compressed').rpartition('/')[0]}/camera_info"
+    for transport in ("/compressed", "/compressedDepth", "/zstd"):
+        image_topic = image_topic.removesuffix(transport)
+    return f"{image_topic.rpartition('/')[0]}/camera_info"
 
 
 def detection_xyxy(detection: Any) -> tuple[float, float, float, float]:

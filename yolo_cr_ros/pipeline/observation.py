@@ -1,11 +1,12 @@
 """All that the pipeline makes of one frame. Publishers and writers only convert it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.thermal.images import Grey
-from yolo_cr_ros.tracking.ground import Placement
+from yolo_cr_ros.tracking.mount import EgoMotion, Mount
+from yolo_cr_ros.tracking.tracks import Tracks
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +16,13 @@ class Observation:
     setup: CameraSetup  # as it was when the frame arrived
     detections: Detections  # at the detector's thresholds
     all_boxes: Detections  # those, and the weaker ones down to the stream's lowest score
-    positions: list[Placement] | None = None  # None without the camera's geometry
+    classes: tuple[str, ...] = ()  # the checkpoint's, in the order that numbers them
+    # The confirmed tracks, with metres from the ground under the camera. A still image has none.
+    tracks: Tracks = field(default_factory=Tracks.empty)
+    # These two are None without the camera's geometry.
+    positions: Tracks | None = None  # one row for each of the detections, confirmed or not
+    mount: Mount | None = None
+    ego: EgoMotion | None = None  # None without recent odometry
 
     @property
     def fault(self) -> str | None:

@@ -8,6 +8,7 @@ from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.pipeline.canvas import Canvas
 from yolo_cr_ros.pipeline.clock import FrameClock
+from yolo_cr_ros.pipeline.following import Follower
 from yolo_cr_ros.pipeline.inspection import Inspection, Inspector, inspect_still, joined
 from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.orientation import OrientationWatch, check_orientation
@@ -15,8 +16,6 @@ from yolo_cr_ros.pipeline.selection import Candidates
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stopwatch import Stopwatch
 from yolo_cr_ros.thermal.images import Grey, Pixels
-from yolo_cr_ros.tracking.ground import Placement, place_on_ground
-from yolo_cr_ros.tracking.tracker import Tracker
 
 WEAK_SCORE = 0.1  # boxes down to this score are not reported, but can keep a track alive
 
@@ -62,7 +61,7 @@ class Stream:
         self._clock = FrameClock()
         self._inspector = Inspector()
         self._orientation_watch = OrientationWatch()
-        self._tracker = Tracker()
+        self._follower = Follower()
 
     @property
     def setup(self) -> CameraSetup:
@@ -125,15 +124,21 @@ class Stream:
         fault, warning = self._judge(prepared, all_boxes)
         if fault:
             all_boxes = Detections.empty()
-        detections = replace(prepared.detector.reported(all_boxes), fault=fault, warning=warning)
+        boxes = prepared.detector.reported(all_boxes, down_to=WEAK_SCORE)
+        boxes = replace(boxes, fault=fault, warning=warning)
         prepared.stopwatch.lap("select")
 
-        positions = None
-        if not detections.fault:
-            detections, positions = self._follow(prepared, detections)
+        followed = self._follower.follow(
+            boxes, prepared.detector, prepared.setup, prepared.grey.shape, prepared.time_ns
+        )
         prepared.stopwatch.lap("track")
         return Observation(
-            prepared.grey, prepared.stamp_ns, prepared.setup, detections, all_boxes, positions
+            prepared.grey,
+            prepared.stamp_ns,
+            prepared.setup,
+            all_boxes=all_boxes,
+            classes=tuple(prepared.detector.checkpoint.classes),
+            **followed._asdict(),
         )
 
     def _search(self, prepared: Prepared, candidates: Candidates | None) -> Detections:
@@ -162,19 +167,6 @@ class Stream:
         else:
             turned = self._orientation_watch.check(*trial, prepared.time_ns)
         return None, joined([*warnings, turned])
-
-    def _follow(
-        self, prepared: Prepared, detections: Detections
-    ) -> tuple[Detections, list[Placement] | None]:
-        """Give the detections their track ids and, with the camera's geometry, positions."""
-        shape = prepared.grey.shape
-        if prepared.time_ns is not None:
-            track_ids = self._tracker.update(detections, prepared.time_ns, shape)
-            detections = replace(detections, track_ids=track_ids)
-        setup = prepared.setup
-        if setup.lens is None or not setup.mount.camera_height:
-            return detections, None
-        return detections, place_on_ground(detections, shape, setup.optics, setup.lens, setup.mount)
 
 
 def infer(frames: Sequence[Prepared]) -> list[Candidates | None]:

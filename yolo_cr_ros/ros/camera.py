@@ -16,7 +16,6 @@ from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stopwatch import Stopwatch
 from yolo_cr_ros.pipeline.stream import Prepared, Stream
-from yolo_cr_ros.ros.calibration import CalibrationFeed
 from yolo_cr_ros.ros.dds.loss import LossAdvice
 from yolo_cr_ros.ros.diagnostics import Report, Verdict
 from yolo_cr_ros.ros.model import SharedModel
@@ -26,6 +25,7 @@ from yolo_cr_ros.ros.publishers import Publishers
 from yolo_cr_ros.ros.subscription import MatchedSubscription, TopicSpec
 from yolo_cr_ros.ros.supervisor import Supervisor
 from yolo_cr_ros.ros.throttle import Throttle
+from yolo_cr_ros.ros.vehicle_feed import VehicleFeed
 from yolo_cr_ros.ros.worker import Job
 
 _SECONDS_BETWEEN_WARNINGS = 2.0
@@ -63,12 +63,12 @@ class Camera:
         self._provenance = ProvenanceWatch()
         self._frame_bytes = 0
         self._images: MatchedSubscription | None = None
-        self._calibration: CalibrationFeed | None = None
+        self._vehicle: VehicleFeed | None = None
 
     def listen(self) -> None:
         self._monitor = Monitor()
         self._provenance = ProvenanceWatch()
-        self._calibration = CalibrationFeed(self._node, self._prefix, self._topic, self.stream)
+        self._vehicle = VehicleFeed(self._node, self._prefix, self._topic, self.stream)
         self._images = MatchedSubscription(
             self._node, self._image_choices(), self._receive, on_lost=self._monitor.lost
         )
@@ -76,17 +76,17 @@ class Camera:
     def stop_listening(self) -> None:
         if self._images:
             self._images.close()
-        if self._calibration:
-            self._calibration.close()
+        if self._vehicle:
+            self._vehicle.close()
         self._images = None
-        self._calibration = None
+        self._vehicle = None
 
     def close(self) -> None:
         self._publishers.close()
 
     def follow_publishers(self) -> None:
-        if self._images and self._calibration:
-            self._calibration.follow_publishers()
+        if self._images and self._vehicle:
+            self._vehicle.follow_publishers()
             self._images.match()
             self._provenance.see_publishers(self._images.publishers, self._monitor.flowing)
 
@@ -121,6 +121,8 @@ class Camera:
         self._frame_bytes = len(message.data)
         pixels = to_array(message)
         self._provenance.arrived(header.frame_id, pixels.shape, self._age(header))
+        if header.frame_id != self.stream.setup.frame_id:
+            self.stream.reconfigure(frame_id=header.frame_id)
         stopwatch.lap("decode")
         detector = self._model.detector
         return self.stream.prepare(detector, pixels, stamp_ns(header), received_ns, stopwatch)
@@ -160,7 +162,7 @@ class Camera:
 
     def _verdict(self) -> Verdict:
         images = self._images
-        if images is None or self._calibration is None:
+        if images is None or self._vehicle is None:
             return Verdict(DiagnosticStatus.WARN, "inactive: activate the node to detect")
         monitor = self._monitor
         loss = self._loss_advice.warning(monitor.losing_frames, images.reliable, self._frame_bytes)
@@ -170,7 +172,7 @@ class Camera:
             monitor.warning() or monitor.recent_fault(),
             self._provenance.warning(),
             loss,
-            self._calibration.warning(),
+            self._vehicle.warning(),
         )
         if any(warnings):
             return Verdict(DiagnosticStatus.WARN, "; ".join(filter(None, warnings)))

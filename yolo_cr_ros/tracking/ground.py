@@ -1,146 +1,210 @@
-"""Places boxes on a flat ground plane. Positions are in the camera's optical frame.
+"""Estimates the ground ahead together with the height of everything that stands on it.
 
-That frame has x to the right, y down and z forward.
+An object of height H at range r subtends a = H / r. Its feet are below the horizon by
+
+    dip = a * camera_height / H + pitch + roll * bearing + bend * r + its own step / r
+
+(Hoiem, Efros and Hebert's relation, with terms for ground that is not flat). That is linear in
+1 / H and in the ground's terms, so one Kalman filter holds them all. Whatever all feet share
+goes to the ground, and what one object keeps to itself goes to its height.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.class_names import canonical
-from yolo_cr_ros.detections import Detections
-from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.settings import MountSettings
-from yolo_cr_ros.thermal.optics import Optics
+from yolo_cr_ros.tracking.sizes import ADULT, CHILD, CHILD_SHARE
+from yolo_cr_ros.tracking.tracks import Floats, Rows
 
-Vector = NDArray[np.float64]
+# The shared terms: the mount's own error, a lurch, pitch with slope, roll with camber, and bend.
+_GROUND_SIGMAS = np.array([*np.radians([0.3, 0.0, 0.5, 1.2]), 1.5e-4])
+_GROUND_SECONDS = np.array([300.0, 5.0, 4.0, 8.0, 4.0])  # over which each forgets its value
+_SHARED = len(_GROUND_SIGMAS)
+# A hard stop or a bump pitches the camera far more than is usual. That term has no variance until
+# the feet jump together, so it does not blur what they say of heights at other times.
+_LURCH = 1
+_LURCH_SIGMAS = 1.5
+# Each object adds two terms. Its smallness is its class's height over its own, and its step is
+# how far its ground lies below the rest, as at a kerb, in standard deviations.
+_SMALLNESS = slice(_SHARED, None, 2)
+_STEP = slice(_SHARED + 1, None, 2)
+_STEP_METRES = 0.06
+_STEP_A_METRE = 0.002
+_STEP_SECONDS = 6.0
+_ENTRY_SIGMAS = 3.5  # feet further off are not on this ground: on a bridge, or behind a car
+_SURPRISE_SIGMAS = 2.0
+_MOST_FEET = 24  # in one update, whose cost grows with their cube. The others take turns.
 
-MAX_RANGE = 200.0
-_PIXEL_SIGMA, _PITCH_SIGMA, _HEIGHT_SIGMA = 1.5, math.radians(0.5), 0.1
-# An object that would have to be taller than this is above the ground, as on a bridge.
-_TALLEST, _TALLEST_OTHER = {"person": 3.5}, 8.0
-_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
-_PINHOLE_MODELS = ("plumb_bob", "rational_polynomial", "")
+_CHILD_SMALLNESS = ADULT.height / CHILD.height
+_AGE_MEANS = np.array([1.0, _CHILD_SMALLNESS])
+_AGE_VARIANCES = (_AGE_MEANS * (ADULT.spread, CHILD.spread)) ** 2
+_CHILD_LOG_ODDS = math.log(CHILD_SHARE / (1 - CHILD_SHARE))
 
-
-@dataclass(frozen=True)
-class Placement:
-    index: int  # into the detections
-    foot: Vector  # where the object's near side meets the ground
-    covariance: Vector  # (3, 3) of the foot
-    centre: Vector
-    size: Vector  # width, height and depth; one view gives no depth, so it repeats the width
-
-
-class Lens:
-    """The fields of a CameraInfo that turn pixels into rays."""
-
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        k: Sequence[float],
-        model: str,
-        d: Sequence[float],
-        corner: tuple[int, int] = (0, 0),
-    ) -> None:
-        """For a cropped image, the size and `corner` are those of the region of interest."""
-        self.size, self.matrix = np.array([width, height]), np.array(k, float).reshape(3, 3)
-        if not (self.matrix[0, 0] > 0 and self.matrix[1, 1] > 0 and self.size.all()):
-            raise InputError("camera_info has no focal length or size: the camera is uncalibrated")
-        self.matrix[:2, 2] -= corner
-        self._fisheye = model in ("equidistant", "fisheye")
-        self._distortion = np.array(d if len(d) else [0] * 4, float)
-        lengths = (4,) if self._fisheye else (4, 5, 8, 12, 14)
-        if not (self._fisheye or model in _PINHOLE_MODELS) or len(self._distortion) not in lengths:
-            raise InputError(f"camera_info has an unknown distortion: {model!r} of {len(d)} terms")
-
-    def rays(self, pixels: Vector, frame_shape: tuple[int, ...], picture: slice) -> Vector:
-        """(N, 2) box coordinates -> (N, 3) directions. A binned or resized frame is allowed for."""
-        rows, columns = frame_shape[:2]
-        # The calibration may or may not count the telemetry rows; its aspect tells which.
-        calibrated_rows, picture_rows = (
-            self.size[1] * columns / self.size[0],
-            picture.stop - picture.start,
-        )
-        if abs(calibrated_rows - picture_rows) < abs(calibrated_rows - rows):
-            pixels, rows = pixels - np.array([0, picture.start]), picture_rows
-        # CameraInfo puts pixel centres at whole numbers, and boxes put pixel edges there.
-        points = (pixels * self.size / (columns, rows) - 0.5).reshape(-1, 1, 2)
-        if self._fisheye:
-            flat = cv2.fisheye.undistortPoints(points, self.matrix, self._distortion)
-        else:
-            # OpenCV 5 merged the iterating form into the plain one.
-            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-            flat = undistort(
-                points, self.matrix, self._distortion, R=None, P=None, criteria=_UNDISTORT_UNTIL
-            )
-        return np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
+_OBJECT = np.dtype([("person", bool), ("age", np.intp), ("unused", float)])
 
 
-def level_to_optical(pitch: float) -> Vector:
-    """The rotation from right, down and forward along the ground to the optical frame."""
-    cos, sin = math.cos(pitch), math.sin(pitch)
-    return np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+class Feet(NamedTuple):
+    """Where objects meet the ground. Angles are tangents."""
+
+    rows: Rows
+    dips: Floats
+    variances: Floats  # of the dips
+    usual_dips: Floats  # what each box's size gives on flat ground, at its class's height
+    # The same from the track, before this box. Noise in a box moves both its dip and its size,
+    # and that must not pass for evidence.
+    expected_dips: Floats
+    ranges: Floats
+    headings: Floats  # (N, 2): the cosine and sine of the bearing
 
 
-def place_on_ground(
-    found: Detections,
-    frame_shape: tuple[int, ...],
-    optics: Optics,
-    lens: Lens,
-    mount: MountSettings,
-) -> list[Placement]:
-    if not len(found):
-        return []
-    left, top, right, bottom = found.xyxy.astype(float).T
-    middle = (left + right) / 2
-    corners = np.stack([middle, bottom, middle, top, left, bottom, right, bottom], 1).reshape(-1, 2)
-    rotation = level_to_optical(mount.camera_pitch)
-    picture = optics.picture_rows(frame_shape[0])
-    level_rays = (lens.rays(corners, frame_shape, picture) @ rotation).reshape(-1, 4, 3)
-    pixel_angle = _PIXEL_SIGMA * lens.size[0] / frame_shape[1] / lens.matrix[0, 0]
-    airborne = [canonical(name) for name in mount.airborne_classes]
+class Ground:
+    def __init__(self) -> None:
+        self._mean = np.zeros(_SHARED)
+        self._covariance = np.diag(_GROUND_SIGMAS**2)
+        self._objects = np.zeros(0, _OBJECT)
 
-    placements, hidden = [], optics.hides_feet(found.xyxy, frame_shape)
-    for index, (label, rays) in enumerate(zip(found.labels, level_rays, strict=True)):
-        if label in airborne or (rays[[0, 2, 3], 1] <= 0).any():
-            continue
-        foot, left_foot, right_foot = rays[[0, 2, 3]] * mount.camera_height / rays[[0, 2, 3], 1:2]
-        distance = math.hypot(foot[0], foot[2])
-        height = mount.camera_height - rays[1, 1] * distance / max(math.hypot(*rays[1, ::2]), 1e-6)
-        feet_hidden = bool(hidden[index])
-        too_tall = height > _TALLEST.get(label, _TALLEST_OTHER) and not feet_hidden
-        if distance > MAX_RANGE or too_tall:
-            continue
-        width, height = float(np.linalg.norm(right_foot - left_foot)), abs(height)
-        covariance = _covariance(foot, pixel_angle, feet_hidden)
-        placements.append(
-            Placement(
-                index,
-                rotation @ foot,
-                rotation @ covariance @ rotation.T,
-                rotation @ (foot + np.array([0, -height / 2, 0])),
-                np.array([width, height, width]),
-            )
-        )
-    return placements
+    def keep(self, rows: Rows) -> None:
+        own = _SHARED + 2 * rows[:, None] + (0, 1)
+        terms = np.concatenate([np.arange(_SHARED), own.ravel()])
+        self._mean = self._mean[terms]
+        self._covariance = self._covariance.take(terms, axis=0).take(terms, axis=1)
+        self._objects = self._objects[rows]
+
+    def add(self, spreads: Floats, people: NDArray[np.bool_]) -> None:
+        known = len(self._mean)
+        self._mean = np.concatenate([self._mean, [1.0, 0.0] * len(spreads)])
+        variances = np.ones(len(self._mean))
+        variances[known::2] = spreads**2
+        covariance = np.diag(variances)
+        covariance[:known, :known] = self._covariance
+        self._covariance = covariance
+
+        objects = np.zeros(len(spreads), _OBJECT)
+        objects["person"] = people
+        objects["unused"] = np.inf
+        self._objects = np.concatenate([self._objects, objects], dtype=_OBJECT)
+
+    def predict(self, seconds: float) -> None:
+        kept = np.ones(len(self._mean))
+        kept[:_SHARED] = np.exp(-seconds / _GROUND_SECONDS)
+        kept[_STEP] = math.exp(-seconds / _STEP_SECONDS)
+        noise = 1 - kept**2
+        sigmas = _GROUND_SIGMAS.copy()
+        sigmas[_LURCH] = self._mean[_LURCH]  # a lurch may last, and heights must not explain it
+        noise[:_SHARED] *= sigmas**2
+        self._mean *= kept
+        self._covariance *= kept[:, None] * kept
+        self._covariance.flat[:: len(kept) + 1] += noise
+        self._objects["unused"] += seconds
+
+    def correct(self, feet: Feet) -> None:
+        unused = self._objects["unused"]
+        if len(feet.rows) > _MOST_FEET:
+            turn = np.argsort(-unused[feet.rows], kind="stable")[:_MOST_FEET]
+            feet = Feet(*(values[turn] for values in feet))
+        count = np.arange(len(feet.rows))
+        own = _SHARED + 2 * feet.rows
+        jacobian = np.zeros((len(count), len(self._mean)))
+        jacobian[:, :_SHARED] = _shared_terms(feet.ranges, feet.headings)
+        jacobian[count, own + 1] = _STEP_METRES / feet.ranges + _STEP_A_METRE
+        errors = feet.dips - jacobian @ self._mean - feet.usual_dips * self._mean[own]
+        jacobian[count, own] = feet.expected_dips
+
+        new = np.isinf(unused[feet.rows])
+        shared = jacobian @ self._covariance
+        variances = (shared * jacobian).sum(axis=1) + feet.variances
+        if lurch := _lurch_variance(errors[~new], variances[~new]):
+            self._covariance[_LURCH, _LURCH] += lurch
+            shared[:, _LURCH] += lurch * jacobian[:, _LURCH]
+            variances += lurch * jacobian[:, _LURCH] ** 2
+
+        noise = feet.variances + np.maximum(errors**2 / _SURPRISE_SIGMAS**2 - variances, 0)
+        used = feet.rows
+        if new.any():
+            refused = new & ~self._plausible(feet, errors, variances)
+            noise[new] = feet.variances[new]
+            noise[refused] = 1e6
+            used = feet.rows[~refused]
+        unused[used] = 0
+
+        innovation = shared @ jacobian.T
+        innovation[count, count] += noise
+        gain = np.linalg.inv(innovation) @ shared
+        self._mean += errors @ gain
+        self._covariance -= shared.T @ gain
+        self._covariance += self._covariance.T.copy()
+        self._covariance /= 2
+
+    def _plausible(self, feet: Feet, errors: Floats, variances: Floats) -> NDArray[np.bool_]:
+        as_child = errors - feet.usual_dips * (_CHILD_SMALLNESS - 1)
+        child_variances = variances + feet.usual_dips**2 * _AGE_VARIANCES[1]
+        child = self._objects["person"][feet.rows]
+        child &= as_child**2 < _ENTRY_SIGMAS**2 * child_variances
+        return child | (errors**2 < _ENTRY_SIGMAS**2 * variances)
+
+    def smallness(self) -> tuple[Floats, Floats]:
+        """Each object's class height over its own, and the variance of that."""
+        people = np.flatnonzero(self._objects["person"])
+        doubt = self._choose_ages(people) if len(people) else 0.0
+        variances = self._covariance.diagonal()[_SMALLNESS].copy()
+        variances[people] += doubt
+        return np.maximum(self._mean[_SMALLNESS], 0.2), variances
+
+    def dips(self, ranges: Floats, headings: Floats) -> Floats:
+        """What the ground's shape adds to the dip of feet at these places."""
+        return _shared_terms(ranges, headings) @ self._mean[:_SHARED]
+
+    def _choose_ages(self, people: Rows) -> Floats:
+        """Give each person the likelier prior, adult or child. Returns what the other one adds
+        to the variance.
+
+        People's heights are not one bell curve. The evidence is what the filter knows beyond the
+        prior that it holds, and is weighed under each of the two.
+        """
+        terms = _SHARED + 2 * people
+        ages = self._objects["age"][people]
+        variances = self._covariance[terms, terms]
+        precision = (1 / variances - 1 / _AGE_VARIANCES[ages])[:, None]
+        pull = (self._mean[terms] / variances - (_AGE_MEANS / _AGE_VARIANCES)[ages])[:, None]
+
+        narrowing = 1 + precision * _AGE_VARIANCES
+        means = (_AGE_MEANS + pull * _AGE_VARIANCES) / narrowing
+        twice_log_evidence = (means**2 * narrowing - _AGE_MEANS**2) / _AGE_VARIANCES
+        twice_log_evidence -= np.log(narrowing)
+        log_odds = _CHILD_LOG_ODDS + twice_log_evidence @ (-0.5, 0.5)
+
+        for index in np.flatnonzero((log_odds > 0) != ages):
+            self._swap_prior(people[index])
+        chance_of_other = 0.5 - 0.5 * np.tanh(abs(log_odds) / 2)
+        return chance_of_other * (means[:, 1] - means[:, 0]) ** 2
+
+    def _swap_prior(self, row: int) -> None:
+        term = _SHARED + 2 * row
+        old = self._objects["age"][row]
+        new = 1 - old
+        precision = 1 / _AGE_VARIANCES[new] - 1 / _AGE_VARIANCES[old]
+        pull = _AGE_MEANS[new] / _AGE_VARIANCES[new] - _AGE_MEANS[old] / _AGE_VARIANCES[old]
+        column = self._covariance[term].copy()
+        scale = 1 + precision * column[term]
+        self._mean += column * (pull - precision * self._mean[term]) / scale
+        self._covariance -= np.outer(column, column) * (precision / scale)
+        self._objects["age"][row] = new
 
 
-def _covariance(foot: Vector, pixel_angle: float, feet_hidden: bool) -> Vector:
-    """An error in angle moves the foot sideways with range, and lengthways with its square."""
-    distance, slant, bearing = (
-        math.hypot(foot[0], foot[2]),
-        math.hypot(*foot),
-        math.atan2(*foot[::2]),
-    )
-    along = slant**2 / foot[1] * math.hypot(pixel_angle, _PITCH_SIGMA)
-    if feet_hidden:  # the object is anywhere between here and the camera
-        along = max(along, distance / 2)
-    cos, sin = math.cos(bearing), math.sin(bearing)
-    axes = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
-    return axes @ np.diag(np.square([slant * pixel_angle, _HEIGHT_SIGMA, along])) @ axes.T
+def _lurch_variance(errors: Floats, variances: Floats) -> float:
+    """What it takes to explain an error that all the known feet share."""
+    if not len(errors):
+        return 0.0
+    weights = 1 / variances
+    shared = weights @ errors / weights.sum()
+    return max(shared**2 - _LURCH_SIGMAS**2 / weights.mean(), 0.0)
+
+
+def _shared_terms(ranges: Floats, headings: Floats) -> Floats:
+    terms = np.empty((len(ranges), _SHARED))
+    terms[:, :3] = headings[:, :1]
+    terms[:, 3] = headings[:, 1]
+    terms[:, 4] = ranges
+    return terms

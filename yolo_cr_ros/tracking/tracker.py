@@ -1,156 +1,263 @@
-"""Track ids by overlap with each track's predicted box.
-
-Boxes are enlarged before they are compared: a 6-pixel object can move by its own width between
-frames, and plain IoU would lose it. A track that has been unseen also reaches further.
-
-This is plain Python: on a frame's few boxes, numpy's calls cost more than its loops save.
-"""
+"""Follows any detector's boxes from frame to frame."""
 
 import math
-import time
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.detections import Detections
+from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.settings import MountSettings
+from yolo_cr_ros.tracking.association import Measured, Predicted, associate, find_jolt
+from yolo_cr_ros.tracking.box_filter import BoxFilter, Picture, jitter, to_state, to_xyxy
+from yolo_cr_ros.tracking.lens import Lens
+from yolo_cr_ros.tracking.mount import EgoMotion, Mount
+from yolo_cr_ros.tracking.ranging import BOTTOM, Geometry, Ranging
+from yolo_cr_ros.tracking.roster import MEMORY_SECONDS, Roster
+from yolo_cr_ros.tracking.sizes import ADULT
+from yolo_cr_ros.tracking.tracks import Floats, Rows, Tracks
 
-MEMORY_SECONDS = 1.5  # how long an unseen track waits, and the jump in time that ends all tracks
-_ENLARGEMENT, _ADDED_PIXELS = 1.4, 8.0
-_LEAST_OVERLAP = 0.2
-_OVERLAP_REACH = (1 / _LEAST_OVERLAP - 1) / 2  # in enlarged widths between the centres
-# In its own heights: how far an unseen object may have strayed sideways, as a running child does.
-_REACH, _REACH_A_SECOND = 0.5, 1.5
-_VELOCITY_SECONDS = 0.5  # the time constant of the velocity estimate
-_STILLNESS_SECONDS = 0.07  # a prior of standing still, so that jitter does not fling a new track
-_UNSEEN_PENALTY = 0.5  # overlap lost a second unseen, so that a live track beats a stale twin
+DEFAULT_CONFIDENCE = 0.35
+_URGENT_SCORE = 0.7
+_URGENT_METRES = 20.0
+_USUAL_STEP = 1 / 30  # s, until two stamps differ
+_USUAL_FOCAL = 640.0  # pixels, where nothing is known of the camera
+_LEAST_INSIDE = 0.8  # an unseen track with less of its box in the picture has left it
+_NO_ROWS = np.zeros(0, np.intp)
 
 
-_Pairs = Iterator[tuple[float, int, int]]  # a cost, and the numbers of a box and a track
-
-
-@dataclass(slots=True)
-class _Track:
-    """A box by its centre and size, carried forward to the latest stamp."""
-
-    label: str
-    x: float
-    y: float
-    width: float
-    height: float
-    id: int = 0
-    speed_x: float = 0.0
-    speed_y: float = 0.0
-    unseen: float = 0.0
-    watched: float = 0.0
-
-    def enlarged(self) -> tuple[float, float]:
-        return self.width * _ENLARGEMENT + _ADDED_PIXELS, self.height * _ENLARGEMENT + _ADDED_PIXELS
-
-    def continue_from(self, old: "_Track") -> None:
-        # A young track's velocity is its mean so far, and an older one's a moving average.
-        self.id, self.watched = old.id, min(old.watched, _VELOCITY_SECONDS) + old.unseen
-        seconds = self.watched + _STILLNESS_SECONDS
-        self.speed_x = old.speed_x + (self.x - old.x) / seconds
-        self.speed_y = old.speed_y + (self.y - old.y) / seconds
+class Followed(NamedTuple):
+    tracks: Tracks  # what `Tracker.update` returns
+    confident: NDArray[np.bool_]  # which of the detections reach their threshold
+    boxes: Tracks  # the track of each of those, in their order, confirmed or not
 
 
 class Tracker:
-    def __init__(self) -> None:
-        self._tracks: list[_Track] = []
-        self._next_id = 1  # never reused, so a planner cannot take a new object for an old one
-        self._stamp_ns, self._clock = 0, 0.0
-        self._frame_shape: tuple[int, ...] = ()
+    """Turns the boxes of one camera's frames into steady tracks, with range and speed.
 
-    def update(
-        self, found: Detections, stamp_ns: int, frame_shape: tuple[int, ...]
-    ) -> NDArray[np.int64]:
-        """Return an id for each detection."""
-        tracks = self._advance(stamp_ns, frame_shape)
-        boxes = [
-            _Track(label, (left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
-            for (left, top, right, bottom), _, label, _ in found.rows()
-        ]
-        # Any overlapping pair goes before any that is merely within reach.
-        waiting = _pair_greedily(_overlapping(boxes, tracks), boxes, tracks)
-        if unpaired := [box for box in boxes if not box.id]:
-            waiting = _pair_greedily(_within_reach(unpaired, waiting), unpaired, waiting)
-        for born in boxes:
-            if not born.id:
-                born.id, self._next_id = self._next_id, self._next_id + 1
-        self._tracks = [*boxes, *waiting]
-        return np.array([box.id for box in boxes], np.int64)
+    Args:
+        camera_matrix: The (3, 3) matrix K. Without it or `camera_height`, tracks are 2D only.
+        image_size: The frames' width and height.
+        camera_height: Metres from the ground up to the lens.
+        camera_pitch: Radians that the camera looks down by at rest. The tracker estimates what
+            braking and slopes add.
+        distortion: The lens's coefficients, as in sensor_msgs/CameraInfo.
+        distortion_model: plumb_bob, rational_polynomial or equidistant.
+        confidence: The score that starts a track, for all classes or by class name. Weaker boxes
+            only continue one.
+        airborne_classes: Classes that do not stand on the ground, and get no position.
 
-    def _advance(self, stamp_ns: int, frame_shape: tuple[int, ...]) -> list[_Track]:
-        """The tracks that are still alive at this stamp."""
-        now = time.monotonic()
-        # Some drivers never fill the stamp.
-        elapsed = (
-            (stamp_ns - self._stamp_ns) / 1e9 if stamp_ns != self._stamp_ns else now - self._clock
+    Example:
+        >>> K = [[640, 0, 319.5], [0, 640, 255.5], [0, 0, 1]]
+        >>> tracker = Tracker(K, image_size=(640, 512), camera_height=1.65)
+        >>> tracks = tracker.update(Detections([[300, 250, 340, 362]], [0.9], ["person"]), 0)
+        >>> round(tracks.positions[0, 0])
+        10
+    """
+
+    def __init__(
+        self,
+        camera_matrix: ArrayLike | None = None,
+        image_size: tuple[int, int] | None = None,
+        camera_height: float | None = None,
+        camera_pitch: float = 0.0,
+        *,
+        distortion: Sequence[float] = (),
+        distortion_model: str = "plumb_bob",
+        confidence: float | Mapping[str, float] = DEFAULT_CONFIDENCE,
+        airborne_classes: Sequence[str] = MountSettings.airborne_classes,
+    ) -> None:
+        settings = MountSettings(camera_height=camera_height or 0.0, camera_pitch=camera_pitch)
+        if image_size is not None and not (len(image_size) == 2 and min(image_size) > 0):
+            raise InputError(f"image_size must be a width and a height, not {image_size!r}")
+        geometry = None
+        if camera_matrix is not None and settings.camera_height:
+            if image_size is None:
+                raise InputError("positions need image_size, the frames' width and height")
+            lens = Lens(camera_matrix, image_size, distortion_model, distortion)
+            lens.check_centre()
+            geometry = Geometry(lens, Mount.pitched(settings.camera_height, settings.camera_pitch))
+
+        self._roster = Roster()
+        self._boxes = BoxFilter()
+        self._classes: dict[str, int] = {}
+        self._stamp_ns: int | None = None
+        self._step = _USUAL_STEP
+        self._ranging: Ranging | None = None
+        self.set_confidence(confidence)
+        self.set_camera(image_size, geometry, airborne_classes)
+
+    def set_confidence(self, confidence: float | Mapping[str, float]) -> None:
+        """Change the constructor's `confidence`. Tracks go on."""
+        by_class = confidence if isinstance(confidence, Mapping) else {}
+        common = DEFAULT_CONFIDENCE if isinstance(confidence, Mapping) else confidence
+        if not all(0 <= threshold <= 1 for threshold in (common, *by_class.values())):
+            raise InputError(f"confidence must be from 0 to 1, not {confidence!r}")
+        self._thresholds = {canonical(name): value for name, value in by_class.items()}
+        self._common_threshold = common
+        self._traits: list[tuple[float, bool]] = []
+
+    def set_camera(
+        self,
+        image_size: tuple[int, int] | None,
+        geometry: Geometry | None,
+        airborne_classes: Sequence[str],
+    ) -> None:
+        """Change what is known of the camera. Tracks keep their ids, and are placed afresh."""
+        width, height = image_size or (math.inf, math.inf)
+        focal = width if image_size else _USUAL_FOCAL
+        self._picture = Picture(width, height, geometry.lens.focal if geometry else focal)
+        if geometry is None:
+            self._ranging = None
+        elif not (self._ranging and self._ranging.serves(geometry, airborne_classes)):
+            self._ranging = Ranging(geometry, airborne_classes)
+
+    def reset(self) -> None:
+        """End all tracks. Their ids are not used again."""
+        self._keep(_NO_ROWS)
+
+    def update(self, detections: Detections, stamp_ns: int, ego: EgoMotion | None = None) -> Tracks:
+        """Take the next frame's boxes, and return the confirmed tracks.
+
+        Args:
+            detections: The frame's boxes, weak ones too. With a `fault` the camera is blind, and
+                no track is reported again until a box continues it.
+            stamp_ns: When the frame was taken. A step back, or one of over 1.5 s, ends all tracks.
+            ego: The vehicle's own motion, if known.
+        """
+        self._take(detections, stamp_ns, ego, None)
+        return self._describe().where(self._roster.reported())
+
+    def follow(
+        self,
+        detections: Detections,
+        stamp_ns: int,
+        ego: EgoMotion | None = None,
+        hidden_feet: NDArray[np.bool_] | None = None,
+    ) -> Followed:
+        """As `update`, and also give each confident box its id and position.
+
+        `hidden_feet` marks the boxes that end at something in the way, such as the bonnet.
+        """
+        rows, columns, confident = self._take(detections, stamp_ns, ego, hidden_feet)
+        row_of_box = np.zeros(len(detections), np.intp)
+        row_of_box[columns] = rows
+        everything = self._describe()
+        reported = everything.where(self._roster.reported())
+        return Followed(reported, confident, everything.take(row_of_box[confident]))
+
+    def _take(
+        self,
+        detections: Detections,
+        stamp_ns: int,
+        ego: EgoMotion | None,
+        hidden_feet: NDArray[np.bool_] | None,
+    ) -> tuple[Rows, Rows, NDArray[np.bool_]]:
+        """Returns the rows of tracks, those of their boxes, and which boxes are confident."""
+        xyxy = detections.xyxy.astype(float)
+        scores = detections.scores
+        if not (np.isfinite(xyxy).all() and np.isfinite(scores).all()):
+            raise InputError("the boxes or their scores hold NaN or infinity")
+        inside = self._advance(stamp_ns, ego)
+        if detections.fault:
+            self._roster.stop_carrying()
+            return _NO_ROWS, _NO_ROWS, np.zeros(len(detections), bool)
+
+        classes, thresholds, people = self._classify(detections.labels)
+        confident = scores >= thresholds
+        boxes = to_state(np.minimum(np.maximum(xyxy, 0), self._picture.corners[1]))
+        found = Measured(boxes, jitter(boxes), classes, ~confident)
+        rows, columns = self._match(found)
+
+        # Weak boxes start nothing.
+        unclaimed = confident.copy()
+        unclaimed[columns] = False
+        if unclaimed.any():
+            self._boxes.add(boxes[unclaimed], self._picture)
+            rows = np.concatenate([rows, self._roster.add(classes[unclaimed])])
+            columns = np.concatenate([columns, np.flatnonzero(unclaimed)])
+
+        near = xyxy[:, 3] - xyxy[:, 1] >= ADULT.height * self._picture.focal / _URGENT_METRES
+        urgent = people & near & confident & (scores >= _URGENT_SCORE)
+        self._roster.sight(rows, scores[columns], thresholds[columns], urgent[columns], self._step)
+        if self._ranging and len(rows):
+            seen = xyxy.take(columns, axis=0)
+            cut = self._picture.cuts(seen)
+            if hidden_feet is not None:
+                cut[:, BOTTOM] |= hidden_feet[columns]
+            labels = [detections.labels[column] for column in columns.tolist()]
+            self._ranging.correct(self._roster.tracks["id"][rows], labels, seen, cut, self._step)
+
+        self._roster.end_if_unseen(np.flatnonzero(inside < _LEAST_INSIDE))
+        return rows, columns, confident
+
+    def _advance(self, stamp_ns: int, ego: EgoMotion | None) -> Floats:
+        """Carry the tracks on to a new frame. Returns how much of each is still in the picture."""
+        # Some drivers never fill the stamp. Their frames are taken to come evenly.
+        if self._stamp_ns is not None and stamp_ns != self._stamp_ns:
+            self._step = (int(stamp_ns) - self._stamp_ns) / 1e9
+        self._stamp_ns = int(stamp_ns)
+        if not 0 < self._step <= MEMORY_SECONDS:
+            self._step = _USUAL_STEP
+            self.reset()
+
+        alive = self._roster.age(self._step)
+        if not alive.all():
+            self._keep(np.flatnonzero(alive))
+        if ego and math.isfinite(self._picture.width):
+            self._boxes.turn(ego.yaw_rate, self._picture)
+        self._boxes.predict(self._step, self._picture)
+        if self._ranging:
+            self._ranging.predict(self._step, ego)
+        return self._boxes.trim(self._picture)
+
+    def _keep(self, rows: Rows) -> None:
+        self._roster.keep(rows)
+        self._boxes.keep(rows)
+        if self._ranging:
+            self._ranging.keep(self._roster.tracks["id"])
+
+    def _classify(
+        self, labels: list[str]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.bool_]]:
+        """Each box's class as a number, its threshold, and whether it is a person."""
+        classes = [self._classes.setdefault(label, len(self._classes)) for label in labels]
+        if len(self._traits) != len(self._classes):
+            self._traits = [
+                (self._thresholds.get(name, self._common_threshold), name == "person")
+                for name in map(canonical, self._classes)
+            ]
+        traits = np.array(self._traits, np.float32).reshape(-1, 2).take(classes, axis=0)
+        return np.array(classes, np.int64), traits[:, 0], traits[:, 1] > 0
+
+    def _match(self, found: Measured) -> tuple[Rows, Rows]:
+        boxes = self._boxes
+        classes = self._roster.tracks["class"]
+        predicted = Predicted(boxes.boxes, boxes.variances, classes, self._roster.penalties())
+        rows, columns = associate(predicted, found)
+        steady = self._roster.steady(self._step)
+        if (jolt := find_jolt(predicted, found, steady, rows, self._picture.focal)) is not None:
+            boxes.shift(jolt)
+            rows, columns = associate(predicted._replace(boxes=boxes.boxes), found)
+        boxes.correct(
+            rows, found.boxes.take(columns, axis=0), found.variances.take(columns, axis=0)
         )
-        continuous = elapsed >= 0 and frame_shape == self._frame_shape
-        self._stamp_ns, self._clock, self._frame_shape = stamp_ns, now, frame_shape
-        for track in self._tracks:
-            track.unseen += elapsed
-            track.x += track.speed_x * elapsed
-            track.y += track.speed_y * elapsed
-        return [track for track in self._tracks if continuous and track.unseen <= MEMORY_SECONDS]
+        return rows, columns
 
-
-def _pair_greedily(pairs: _Pairs, boxes: list[_Track], tracks: list[_Track]) -> list[_Track]:
-    """Continue tracks in boxes, cheapest pair first, and return the tracks left over."""
-    waiting = dict(enumerate(tracks))
-    for _, box, track in sorted(pairs):
-        if track in waiting and not boxes[box].id:
-            boxes[box].continue_from(waiting.pop(track))
-    return list(waiting.values())
-
-
-def _overlapping(boxes: list[_Track], tracks: list[_Track]) -> _Pairs:
-    near, sizes = _finder(boxes), [box.enlarged() for box in boxes]
-    for track_number, track in enumerate(tracks):
-        width, height = track.enlarged()
-        for number in near(track, _OVERLAP_REACH * width):
-            box, (box_width, box_height) = boxes[number], sizes[number]
-            across = (width + box_width) / 2 - abs(box.x - track.x)
-            if across < _LEAST_OVERLAP * width:
-                continue
-            down = (height + box_height) / 2 - abs(box.y - track.y)
-            if down < _LEAST_OVERLAP * height:
-                continue
-            shared = min(across, width, box_width) * min(down, height, box_height)
-            overlap = shared / (width * height + box_width * box_height - shared)
-            if overlap >= _LEAST_OVERLAP:
-                yield _UNSEEN_PENALTY * track.unseen - overlap, number, track_number
-
-
-def _within_reach(boxes: list[_Track], tracks: list[_Track]) -> _Pairs:
-    """The cost is how far a box is off in place or size, where 1 is as far as a track reaches."""
-    near = _finder(boxes)
-    for track_number, track in enumerate(tracks):
-        reach = track.height * (_REACH + _REACH_A_SECOND * track.unseen)
-        for number in near(track, reach):
-            box = boxes[number]
-            if (down := abs(box.y - track.y) / (track.height * _REACH)) < 1:
-                growth = abs(math.log2(box.height / track.height))
-                if (stray := max(abs(box.x - track.x) / reach, down, growth)) < 1:
-                    yield stray, number, track_number
-
-
-def _finder(boxes: list[_Track]) -> Callable[[_Track, float], list[int]]:
-    """Gives the numbers of the boxes of a track's class that are within a distance sideways."""
-    rows: dict[str, tuple[list[float], list[int]]] = defaultdict(lambda: ([], []))
-    for x, number in sorted((box.x, number) for number, box in enumerate(boxes)):
-        places, numbers = rows[boxes[number].label]
-        places.append(x)
-        numbers.append(number)
-
-    def near(track: _Track, distance: float) -> list[int]:
-        places, numbers = rows[track.label]
-        first = bisect_left(places, track.x - distance)
-        return numbers[first : bisect_right(places, track.x + distance, first)]
-
-    return near
+    def _describe(self) -> Tracks:
+        """Every track, tentative and hidden ones too."""
+        roster = self._roster.tracks
+        names = list(self._classes)
+        tracks = Tracks.in_picture(
+            roster["id"],
+            to_xyxy(self._boxes.boxes).clip(*self._picture.corners).astype(np.float32),
+            roster["score"],
+            [names[number] for number in roster["class"].tolist()],
+            roster["unseen"] == 0,
+        )
+        if self._ranging:
+            self._ranging.describe(tracks)
+        return tracks

@@ -6,12 +6,13 @@ from typing import Any
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.bags.recording import Recording
-from yolo_cr_ros.io.bags.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from yolo_cr_ros.io.bags.types import COMPRESSED_IMAGE, IMAGE
+from yolo_cr_ros.io.bags.vehicle import RecordedVehicle, first_camera_info
 from yolo_cr_ros.io.source import Source, SourceFrame
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.messages.encodings import message_to_image
 from yolo_cr_ros.messages.transports import USE_PNG
-from yolo_cr_ros.messages.vision_definitions import camera_info_beside, stamp_ns
+from yolo_cr_ros.messages.vision_definitions import stamp_ns
 
 _VIDEO_TYPES = ("theora", "ffmpeg", "video", "h264")
 
@@ -29,19 +30,28 @@ class BagImages(Source):
         super().__init__(str(path), topics[self._topic])
 
     def camera_info(self) -> dict[str, Any] | None:
-        topic = camera_info_beside(self._topic)
-        messages = (
-            self.recording.messages(topic) if topic in self.recording.topics(CAMERA_INFO) else ()
-        )
-        for info in filter(None, (message for _, message in messages)):
-            fields = {name.lower(): value for name, value in vars(info).items()}  # K and D in ROS 1
-            plain = {name: fields[name] for name in ("width", "height", "distortion_model")}
-            return plain | {name: fields[name].tolist() for name in "kd"}
-        return None
+        info = first_camera_info(self.recording, self._topic)
+        if info is None:
+            return None
+        fields = {name.lower(): value for name, value in vars(info).items()}  # K and D in ROS 1
+        plain = ("width", "height", "distortion_model", "binning_x", "binning_y")
+        region = ("x_offset", "y_offset", "width", "height", "do_rectify")
+        return {
+            **{name: fields[name] for name in plain},
+            **{name: fields[name].tolist() for name in "kdrp"},
+            "roi": {name: getattr(info.roi, name) for name in region},
+        }
 
     def __iter__(self) -> Iterator[SourceFrame]:
         seen = 0
-        for seen, (recorded_ns, message) in enumerate(self.recording.messages(self._topic), 1):
+        vehicle = RecordedVehicle(self.recording, self._topic)
+        for topic, recorded_ns, message in self.recording.interleaved(
+            [self._topic, *vehicle.topics]
+        ):
+            if topic != self._topic:
+                vehicle.take(topic, message)
+                continue
+            seen += 1
             try:
                 if message is None:
                     raise InputError("its bytes are corrupt")
@@ -58,6 +68,7 @@ class BagImages(Source):
                 message.header.frame_id,
                 self.truths.get(stamp),
                 seen - 1,
+                vehicle=vehicle.state,
             )
         self.problems["files cut off or damaged"] = self.recording.damaged_files
         self.problems["frames lost to damage"] = max((self.count or 0) - seen, 0)

@@ -17,6 +17,8 @@ from yolo_cr_ros.io.source import SourceFrame
 from yolo_cr_ros.io.truth import NO_TRACK, Truth
 from yolo_cr_ros.messages.detections_cdr import Box, boxes_of, detections_cdr
 from yolo_cr_ros.messages.encodings import image_to_fields
+from yolo_cr_ros.messages.spatial import to_detections_3d, to_obstacles
+from yolo_cr_ros.pipeline.observation import Observation
 
 IMAGE_TOPIC, TRUTH_TOPIC, DETECTIONS_TOPIC = "/image", "/ground_truth", "/detections"
 _FORMAT_VERSION: Final = 8  # Humble cannot parse how version 9 stores QoS
@@ -46,6 +48,26 @@ class BagWriter:
 
     def detections(self, frame: SourceFrame, found: Detections) -> None:
         self._write_boxes(DETECTIONS_TOPIC, frame, boxes_of(found))
+
+    def results(self, frame: SourceFrame, seen: Observation) -> None:
+        """The node's `detections` and `tracks` and, with the camera's geometry, its 3D topics."""
+        self.detections(frame, seen.detections)
+        self._write_boxes("/tracks", frame, boxes_of(seen.tracks.as_detections()))
+        if seen.mount is None:
+            return
+        stamp = _build("builtin_interfaces/Time", *_stamp(frame))
+        header = _build("std_msgs/Header", stamp, frame.frame_id)
+        if "/label_info" not in self._connections:  # it names the obstacles' class ids
+            classes = [_build("vision_msgs/VisionClass", *each) for each in enumerate(seen.classes)]
+            self._write_message(
+                "/label_info", frame, _build("vision_msgs/LabelInfo", header, classes, 0.0)
+            )
+        self._write_message("/detections_3d", frame, to_detections_3d(_build, header, seen))
+        self._write_message("/obstacles", frame, to_obstacles(_build, header, seen))
+
+    def _write_message(self, topic: str, frame: SourceFrame, message: Any) -> None:
+        msgtype = message.__msgtype__
+        self._write(topic, msgtype, frame, ros2_types().serialize_cdr(message, msgtype))
 
     def _write_boxes(self, topic: str, frame: SourceFrame, boxes: Sequence[Box]) -> None:
         self._write(topic, DETECTIONS, frame, detections_cdr(*_stamp(frame), frame.frame_id, boxes))
@@ -82,6 +104,10 @@ def join_bags(parts: Iterable[Path], path: Path) -> None:
         for file in (file for part in parts for file in part.glob("*.mcap")):
             for message in McapIndex(file).read(None):
                 bag.raw(message.topic, message.msgtype, message.recorded_ns, message.data)
+
+
+def _build(type_name: str, /, *values: Any, **fields: Any) -> Any:
+    return ros2_types().types[type_name.replace("/", "/msg/")](*values, **fields)
 
 
 def _stamp(frame: SourceFrame) -> tuple[int, int]:

@@ -1,18 +1,20 @@
 """Plays frames to the live node over DDS, at their own rate or in lock step."""
 
 import argparse
+import itertools
 import logging
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from rclpy.utilities import remove_ros_args
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
@@ -20,6 +22,7 @@ from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.readers import open_source
 from yolo_cr_ros.io.source import USUAL_RATE, Source, SourceFrame
 from yolo_cr_ros.messages.live.images import to_image
+from yolo_cr_ros.messages.live.vehicle import to_camera_info, to_odometry, to_tf_message
 from yolo_cr_ros.ros.process import run_process, send_logs_to_ros
 from yolo_cr_ros.ros.subscription import LATCHED
 
@@ -41,6 +44,7 @@ class Player:
             Detection2DArray, "detections", lambda answer: self._hear(answer.header, answer), 10
         )
         node.create_subscription(Header, "skipped", lambda header: self._hear(header, None), 10)
+        self._publishers: dict[str, Any] = {}  # of what the source says of the vehicle
         self.answered = 0
         self.answer: Detection2DArray | None = None  # for the latest frame, unless it was skipped
         self.latency = 0.0  # from publishing that frame to its answer
@@ -52,15 +56,21 @@ class Player:
     ) -> Iterator[SourceFrame]:
         """Yields each frame once it is sent or, in lock step, answered."""
         if fields := source.camera_info():
-            self._node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(
-                CameraInfo(**fields)
-            )
+            self._publish("camera_info", to_camera_info(fields), LATCHED)
+        # The node has to know the mount before the first frame, as it does on the vehicle.
+        frames = iter(source)
+        first = list(itertools.islice(frames, 1))
+        if first and (vehicle := first[0].vehicle):
+            if vehicle.transforms.parents:
+                self._publish("/tf_static", to_tf_message(vehicle.transforms), LATCHED)
+            if vehicle.odometry:
+                self._publish("odom", to_odometry(vehicle.odometry), 1)
         if not self.spin_until(self._detector_listens, _START_SECONDS) and not self._should_stop():
             raise InputError(f"no detector subscribes to {self._images.topic_name}")
         self.spin_until(lambda: False, settle)
         due = 0.0
         previous_ns = None
-        for number, frame in enumerate(source):
+        for number, frame in enumerate(itertools.chain(first, frames)):
             stamp_ns = (
                 round((1 + number / USUAL_RATE) * 1e9) if frame.stamp_ns is None else frame.stamp_ns
             )
@@ -80,6 +90,8 @@ class Player:
             self.spin_until(lambda: False, due - time.monotonic())
             if self._should_stop():
                 return
+            if frame.vehicle and frame.vehicle.odometry:
+                self._publish("odom", to_odometry(frame.vehicle.odometry), 1)
             self._awaited = header
             self.answer = None
             self._sent = time.perf_counter()
@@ -97,6 +109,11 @@ class Player:
                 return False
             self._executor.spin_once(timeout_sec=min(remaining, 0.1))
         return True
+
+    def _publish(self, topic: str, message: Any, qos: Any) -> None:
+        if topic not in self._publishers:
+            self._publishers[topic] = self._node.create_publisher(type(message), topic, qos)
+        self._publishers[topic].publish(message)
 
     def _await_answer(self) -> None:
         if (

@@ -1,0 +1,134 @@
+"""Range, speed and time to collision, on simulated drives with noisy boxes."""
+
+import math
+
+import numpy as np
+import pytest
+from drives import SIZE, K, Thing, box_of, drive
+from samples import detections
+
+from yolo_cr_ros import Tracker
+from yolo_cr_ros.tracking.mount import EgoMotion
+
+DIP = math.radians(3)
+rates = pytest.mark.parametrize("rate", [10, 30])
+
+
+def range_errors(frames, after):
+    """Of the first thing, as shares of its range. It must be the first track throughout."""
+    errors = []
+    for time, things, tracks in frames:
+        if time >= after:
+            assert tracks.ids[0] == 1
+            errors.append(tracks.positions[0, 0] / things[0].ahead - 1)
+    return np.abs(errors)
+
+
+def bystanders(driven):
+    return [Thing(45 - driven, 4, 1.5, "car"), Thing(38 - driven, -5, 1.7)]
+
+
+@rates
+@pytest.mark.parametrize("camera_height", [0.6, 1.2, 1.65, 2.5])
+@pytest.mark.parametrize("alone", [True, False])
+def test_a_child_at_15_m_is_placed_within_a_tenth(rate, camera_height, alone):
+    def scene(time):
+        return [Thing(30 - 5 * time, 1, 1.1), *([] if alone else bystanders(5 * time))]
+
+    frames = drive(scene, 3.2, rate, camera_height=camera_height)
+    errors = range_errors(frames, after=2.8)
+    # A camera at knee height sees too little of the ground to tell a child from a slope.
+    assert errors.max() < 0.1 or camera_height < 1
+
+
+@rates
+def test_a_child_who_appears_at_15_m_is_placed_within_a_tenth(rate):
+    frames = drive(lambda time: [Thing(15, 1, 1.1)], 3, rate)
+    assert range_errors(frames, after=0.7).max() < 0.1
+
+
+@rates
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("seconds_to_dip", [0.001, 0.5])
+def test_an_adult_stays_within_a_tenth_through_a_dip(rate, sign, seconds_to_dip):
+    def pitch(time):
+        return sign * DIP * np.clip((time - 1) / seconds_to_dip, 0, 1)
+
+    frames = drive(lambda time: [Thing(35 - 5 * time, 1, 1.72)], 4.5, rate, pitch)
+    assert range_errors(frames, after=0.7).max() < 0.1
+
+
+def test_the_tracks_in_view_tell_the_pitch_for_a_newcomer():
+    def scene(time):
+        return [*bystanders(20), *([Thing(15, 1, 1.1)] if time > 2 else [])]
+
+    *_, (_, _, tracks) = drive(scene, 3, pitch=lambda time: DIP * (time > 1))
+    assert tracks.positions[2, 0] == pytest.approx(15, rel=0.1)
+
+
+@rates
+def test_closing_speed_and_time_to_collision(rate):
+    def scene(time):
+        return [Thing(40 - 8 * time, 3 - time), Thing(15 + 3 * time, -4, 1.5, "car")]
+
+    *_, (_, things, tracks) = drive(scene, 3, rate)
+    np.testing.assert_allclose(tracks.velocities, [[-8, -1, 0], [3, 0, 0]], atol=0.8)
+    np.testing.assert_allclose(tracks.positions[:, 1], [each.left for each in things], atol=0.4)
+    assert tracks.times_to_collision == pytest.approx([things[0].ahead / 8, np.inf], rel=0.15)
+
+
+def test_someone_is_followed_until_they_fill_the_picture():
+    frames = drive(lambda time: [Thing(9 - 2 * time)], 3.8)
+    assert range_errors(frames, after=0.5).max() < 0.15
+
+
+def test_odometry_keeps_a_standing_person_standing_through_a_turn():
+    speed, yaw_rate = 5.0, 0.3
+
+    def scene(time):
+        turned = yaw_rate * max(time - 1, 0)
+        radius = speed / yaw_rate
+        ahead = 28 - speed * min(time, 1) - radius * math.sin(turned)
+        left = 7 - radius * (1 - math.cos(turned))
+        cos, sin = math.cos(turned), math.sin(turned)
+        return [Thing(cos * ahead + sin * left, cos * left - sin * ahead)]
+
+    frames = list(drive(scene, 3, ego=lambda time: EgoMotion(speed, 0, yaw_rate * (time > 1))))
+    assert range_errors(frames, after=0.5).max() < 0.1
+    velocities = [tracks.velocities[0] for time, _, tracks in frames if time > 1.5]
+    np.testing.assert_allclose(velocities, [[-speed, 0, 0]] * len(velocities), atol=1.0)
+    assert abs(list(drive(scene, 3))[-1][2].velocities[0, 1]) > 2
+
+
+def placed(boxes, labels=None):
+    return Tracker(K, SIZE, 1.65).follow(detections(boxes, labels), 0).boxes
+
+
+def test_every_road_user_has_a_position_and_doubt_widens_it():
+    plain = box_of(Thing(20))
+    above_the_horizon = plain - (0, 120, 0, 120)
+    too_near_to_show_feet = [250, 20, 390, 512]
+    tracks = placed(
+        [plain, above_the_horizon, too_near_to_show_feet, plain], ["person"] * 3 + ["sign"]
+    )
+    assert tracks.placed.tolist() == [True, True, True, False]
+    assert tracks.positions[:2, 0] == pytest.approx([20, 20], rel=0.05)
+    assert tracks.positions[2, 0] < 2.5
+    shares = np.sqrt(tracks.covariances[:3, 0, 0]) / tracks.positions[:3, 0]
+    assert shares[0] < shares[1] < shares[2]
+
+
+def test_an_unknown_class_is_placed_by_its_feet():
+    tracks = placed([box_of(Thing(8, 1, 0.6))], ["wheelbarrow"])
+    assert tracks.positions[0, :2] == pytest.approx([8, 1], rel=0.1)
+    assert tracks.sizes[0, 2] == pytest.approx(0.6, rel=0.2)
+
+
+def test_a_crowd_larger_than_one_update_is_placed():
+    crowd = [
+        Thing(12 + row * 6, (column - 7) * (0.8 + row * 0.4))
+        for row in range(4)
+        for column in range(15)
+    ]
+    *_, (_, _, tracks) = drive(lambda time: crowd, 1, noise=0.5)
+    np.testing.assert_allclose(tracks.positions[:, 0], [each.ahead for each in crowd], rtol=0.1)

@@ -1,0 +1,115 @@
+"""Which tracks there are, and which of them are reported.
+
+A confident box that continues no track starts a tentative one. Its scores add up as evidence,
+each by how far it clears its threshold, and enough evidence confirms it. A confirmed track is
+reported while any box continues it, and for a short while after. It keeps its id for longer.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yolo_cr_ros.tracking.tracks import Floats, Rows
+
+MEMORY_SECONDS = 1.5  # how long an unseen track keeps its id
+_CARRY_SECONDS = 0.5  # how long an unseen track is still reported, at most
+_CARRY_SHARE = 0.33  # and as a share of the time that it has been seen for
+_TENTATIVE_SECONDS = 0.25  # how long a tentative track waits for its next box
+_LEAST_SIGHTINGS = 3
+# Evidence is in log odds.
+_ENOUGH_EVIDENCE = 3.0
+_SIGHTING_EVIDENCE = 0.3
+_MISS_EVIDENCE = -1.0
+# Costs that let a confirmed, lately seen track win a box that another fits as well.
+_TENTATIVE_PENALTY = 7.0
+_PENALTY_A_SECOND_UNSEEN = 2.0
+
+_TRACK = np.dtype(
+    [
+        ("id", np.int64),
+        ("class", np.int64),
+        ("score", np.float32),
+        ("confirmed", bool),
+        ("sightings", np.int64),
+        ("evidence", float),
+        ("seen", float),  # seconds in all
+        ("unseen", float),  # seconds since its last box
+    ]
+)
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.tracks = np.zeros(0, _TRACK)
+        self._next_id = 1  # never reused, so a planner cannot take a new object for an old one
+
+    def __len__(self) -> int:
+        return len(self.tracks)
+
+    def keep(self, rows: Rows) -> None:
+        self.tracks = self.tracks.take(rows)
+
+    def add(self, classes: NDArray[np.int64]) -> Rows:
+        known = len(self.tracks)
+        tracks = np.zeros(known + len(classes), _TRACK)
+        tracks[:known] = self.tracks
+        tracks["class"][known:] = classes
+        tracks["id"][known:] = np.arange(self._next_id, self._next_id + len(classes))
+        self._next_id += len(classes)
+        self.tracks = tracks
+        return np.arange(known, len(tracks))
+
+    def age(self, seconds: float) -> NDArray[np.bool_]:
+        """Let time pass, and say which tracks are still worth keeping."""
+        unseen = self.tracks["unseen"]
+        just_seen = unseen == 0  # however slow the camera, each track gets a look at one frame
+        unseen += seconds
+        patience = np.where(self.tracks["confirmed"], MEMORY_SECONDS, _TENTATIVE_SECONDS)
+        return just_seen | (unseen <= patience)
+
+    def penalties(self) -> Floats:
+        tentative = ~self.tracks["confirmed"]
+        return _TENTATIVE_PENALTY * tentative + _PENALTY_A_SECOND_UNSEEN * self.tracks["unseen"]
+
+    def sight(
+        self,
+        rows: Rows,
+        scores: NDArray[np.float32],
+        thresholds: NDArray[np.float32],
+        urgent: NDArray[np.bool_],
+        seconds: float,
+    ) -> None:
+        """The tracks at `rows` have a box in this frame. An `urgent` one is confirmed at once."""
+        tracks = self.tracks
+        tracks["unseen"][rows] = 0
+        tracks["seen"][rows] += seconds
+        tracks["score"][rows] = scores
+        if tracks["confirmed"].all():
+            return
+        tracks["sightings"][rows] += 1
+        gained = np.full(len(tracks), _MISS_EVIDENCE)
+        gained[rows] = _SIGHTING_EVIDENCE + _log_odds(scores) - _log_odds(thresholds)
+        evidence = np.maximum(tracks["evidence"] + gained, 0)
+        tracks["evidence"] = evidence
+        lasting = tracks["sightings"] >= _LEAST_SIGHTINGS
+        tracks["confirmed"] |= lasting & (evidence >= _ENOUGH_EVIDENCE)
+        tracks["confirmed"][rows] |= urgent
+
+    def steady(self, step: float) -> NDArray[np.bool_]:
+        """The confirmed tracks that had a box in the last frame, `step` seconds ago."""
+        return self.tracks["confirmed"] & (self.tracks["unseen"] <= step)
+
+    def stop_carrying(self) -> None:
+        self.tracks["seen"] = 0
+
+    def end_if_unseen(self, rows: Rows) -> None:
+        unseen = self.tracks["unseen"]
+        unseen[rows[unseen[rows] > 0]] = np.inf
+
+    def reported(self) -> NDArray[np.bool_]:
+        carry = np.minimum(_CARRY_SHARE * self.tracks["seen"], _CARRY_SECONDS)
+        return self.tracks["confirmed"] & (self.tracks["unseen"] <= carry * (1 + 1e-6))
+
+
+def _log_odds(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    scores = np.minimum(np.maximum(scores, 0.01), 0.99)
+    return np.log(scores / (1 - scores))
