@@ -1,10 +1,11 @@
-"""Turn a FLIR, COCO or YOLO folder into a rosbag2 with its ground truth."""
+"""Turn a labelled data set into a rosbag2 with its ground truth."""
 
 import argparse
 import logging
 from dataclasses import replace
 from pathlib import Path
 
+from yolo_cr_ros.cli.label_options import add_label_options, label_options_from
 from yolo_cr_ros.cli.options import (
     add_overwrite,
     add_split,
@@ -20,12 +21,13 @@ log = logging.getLogger(__name__)
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument("--raw", action="store_true", help="Write FLIR's 16-bit originals.")
+    parser.add_argument("--raw", action="store_true", help="Write the 16-bit originals.")
     parser.add_argument(
-        "--rate", type=positive(float), default=30.0, help="Frames a second. Default: 30."
+        "--rate", type=positive(float), help="Frames a second. Default: the clip's own, or 30."
     )
     parser.add_argument("--storage", choices=["mcap", "sqlite3"], default="mcap")
     add_split(parser)
+    add_label_options(parser)
     add_overwrite(parser)
 
 
@@ -41,9 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_outputs([arguments.out], [arguments.data], arguments.overwrite)
     check_replaceable_bag(arguments.out)
-    source = Labelled(
-        read_dataset([arguments.data], arguments.split), arguments.raw, arguments.rate
-    )
+    dataset = read_dataset([arguments.data], arguments.split, label_options_from(arguments))
+    source = Labelled(dataset, arguments.raw, arguments.rate)
     written = 0
     with write_bag(arguments.out, arguments.storage) as bag:
         for frame in source.progress():

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from yolo_cr_ros.class_names import mapped
-from yolo_cr_ros.datasets.names import FLIR_NAME, named_position
+from yolo_cr_ros.datasets.names import FLIR_NAME, as_uploaded, named_position
 from yolo_cr_ros.datasets.originals import find_original
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.truth import Box, Truth
-from yolo_cr_ros.thermal.images import Pixels
+from yolo_cr_ros.thermal.images import Pixels, image_size, natural_order
 from yolo_cr_ros.thermal.rendering import single_channel
 
 
@@ -31,6 +32,14 @@ class LabelledImage(NamedTuple):
     path: Path
     boxes: list[Box]
     place: Place | None = None
+    size: tuple[int, int] = (0, 0)  # the rows and columns that were labelled, if the file says
+
+
+class Labels(NamedTuple):
+    """What a layout's reader gives."""
+
+    images: list[LabelledImage]
+    classes: Sequence[str] = ()  # those that it declares, with boxes or without
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +73,7 @@ class Frame:
     @property
     def raw_path(self) -> Path | None:
         """The 16-bit original that FLIR or `yolo-cr mine` kept of this frame, if it is there."""
-        return find_original(self.path)
+        return None if self.place else find_original(self.path)
 
 
 def box_counts(frames: Iterable[Frame]) -> Counter[str]:
@@ -78,6 +87,7 @@ class Dataset:
     frames: list[Frame] = field(default_factory=list)
     problems: Counter[str] = field(default_factory=Counter)
     files: list[Path] = field(default_factory=list)  # the annotations that were read
+    declared: set[str] = field(default_factory=set)  # the classes that they list or have boxes of
 
     @property
     def box_counts(self) -> Counter[str]:
@@ -87,16 +97,32 @@ class Dataset:
         found = "".join(f"; {count} {what}" for what, count in self.problems.items() if count)
         return f"{len(self.frames)} frames, {sum(self.box_counts.values())} boxes{found}"
 
-    def add(self, images: Iterable[LabelledImage], class_map: Mapping[str, str]) -> None:
+    def add(self, labels: Labels, class_map: Mapping[str, str]) -> None:
         """Add one source's frames, counting and dropping what cannot be used."""
         cleaned = []
-        for image in images:
-            if image.path.is_file():
-                cleaned.append((image, clean_truth(image.boxes, class_map, self.problems)))
-            else:
+        for image in sorted(labels.images, key=_video_order):
+            if not image.path.is_file():
                 self.problems["missing images"] += 1
+            elif _is_resized(image):
+                self.problems["images of another size than their labels are for"] += 1
+            else:
+                cleaned.append((image, clean_truth(image.boxes, class_map, self.problems)))
         labelled = frozenset(label for _, truth in cleaned for label in truth.labels)
         self.frames += [Frame(image.path, truth, labelled, image.place) for image, truth in cleaned]
+        self.declared |= labelled | {mapped(name, class_map) for name in labels.classes} - {""}
+
+
+def _video_order(image: LabelledImage) -> list[tuple[str, int]]:
+    if image.place:
+        return natural_order(Path(image.place.video, str(image.place.number)))
+    return natural_order(as_uploaded(image.path))
+
+
+def _is_resized(image: LabelledImage) -> bool:
+    try:
+        return all(image.size) and image_size(image.path) != image.size
+    except InputError:  # it is counted where its pixels are needed
+        return False
 
 
 def clean_truth(boxes: list[Box], class_map: Mapping[str, str], problems: Counter[str]) -> Truth:
@@ -105,7 +131,7 @@ def clean_truth(boxes: list[Box], class_map: Mapping[str, str], problems: Counte
     wanted = [box for box in renamed if box.label]
     solid = [box for box in wanted if _has_area(box)]
     unique = list({(box.label, box.xyxy): box for box in solid}.values())
-    problems["boxes dropped by the class map"] += len(boxes) - len(wanted)
+    problems["boxes dropped for their class"] += len(boxes) - len(wanted)
     problems["boxes without width or height dropped"] += len(wanted) - len(solid)
     problems["duplicate boxes dropped"] += len(solid) - len(unique)
     if not unique:

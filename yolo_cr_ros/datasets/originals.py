@@ -1,10 +1,11 @@
 """Finds the 16-bit original of an 8-bit image."""
 
+import os
 from pathlib import Path
 
 from yolo_cr_ros.datasets.names import our_name
 
-RAW_FOLDER = "raw"
+IMAGE_FOLDER, RAW_FOLDER = "images", "raw"  # in the folder that `yolo-cr mine` writes
 _FLIR_RAW_FOLDERS = {"data": "analyticsData", "thermal_8_bit": "thermal_16_bit"}
 # An export's images lie at most two folders down, and it may be unpacked beside the mined folder.
 _LEVELS_SEARCHED = 4
@@ -27,7 +28,7 @@ def find_mined(folder: str, name: str, near: Path) -> Path | None:
     """
     near = near.resolve()
     for above in [near, *near.parents][:_LEVELS_SEARCHED]:
-        if (above / folder / name).is_file():
+        if os.path.isfile(above / folder / name):
             return above / folder / name
     for above in near.parents[: _LEVELS_SEARCHED - 1]:
         if found := next(above.glob(f"*/{folder}/{name}"), None):

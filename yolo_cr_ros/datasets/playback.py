@@ -43,7 +43,9 @@ class Labelled(Source):
             raise InputError(
                 f"{name} has no 16-bit originals in analyticsData/, thermal_16_bit/ or raw/"
             )
-        super().__init__(name, len(self._frames), dataset.problems.copy())
+        super().__init__(
+            name, len(self._frames), dataset.problems.copy(), frozenset(dataset.declared)
+        )
         self.problems["frames without a 16-bit original left out"] = len(paths) - len(self._frames)
 
     def __iter__(self) -> Iterator[SourceFrame]:

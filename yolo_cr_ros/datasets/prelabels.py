@@ -10,12 +10,15 @@ from xml.etree import ElementTree
 import numpy as np
 
 from yolo_cr_ros.datasets.names import frame_name
-from yolo_cr_ros.datasets.originals import RAW_FOLDER
+from yolo_cr_ros.datasets.originals import IMAGE_FOLDER, RAW_FOLDER
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.files import staged
 from yolo_cr_ros.thermal.images import Grey, Pixels, write_image
 
-IMAGE_FOLDER = "images"
+COCO_FILE = "coco.json"
+_CVAT_LABELS = "cvat_labels.json"
+_STUDIO_TASKS, _STUDIO_INTERFACE = "label_studio.json", "label_studio.xml"
+TOOL_FILES = (_CVAT_LABELS, _STUDIO_TASKS, _STUDIO_INTERFACE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +57,13 @@ def write_prelabels(
             image |= {"width": columns, "height": rows}
             entries.append(({**frame.details, **image}, frame.detections))
         documents = {
-            "coco.json": _coco(entries, classes, model),
-            "cvat_labels.json": [{"name": name, "attributes": []} for name in classes],
-            "label_studio.json": [_label_studio_task(*entry, model) for entry in entries],
+            COCO_FILE: _coco(entries, classes, model),
+            _CVAT_LABELS: [{"name": name, "attributes": []} for name in classes],
+            _STUDIO_TASKS: [_label_studio_task(*entry, model) for entry in entries],
         }
         for name, document in documents.items():
             (draft / name).write_text(json.dumps(document, indent=1) + "\n")
-        (draft / "label_studio.xml").write_text(_label_studio_interface(classes), "utf-8")
+        (draft / _STUDIO_INTERFACE).write_text(_label_studio_interface(classes), "utf-8")
     return len(entries)
 
 

@@ -14,12 +14,18 @@ from yolo_cr_ros.io.truth import Box, Truth
 from yolo_cr_ros.messages.vision_definitions import detection_xyxy, stamp_ns
 
 
+def truth_topics(recording: Recording) -> dict[str, int]:
+    """The topics of boxes that have "truth" in their name, with their counts."""
+    topics = recording.topics(DETECTIONS)
+    return {name: count for name, count in topics.items() if "truth" in name.lower()}
+
+
 def read_truths(
     recording: Recording, topic: str | None, rename: Callable[[str], str] = canonical
 ) -> dict[int, Truth]:
     """By image stamp. Unless it is named, the topic is the one with "truth" in its name."""
     topics = recording.topics(DETECTIONS)
-    named = {name: count for name, count in topics.items() if "truth" in name.lower()}
+    named = truth_topics(recording)
     if topics and not topic and not named:
         raise InputError(
             f"{recording.path}: name the ground truth with --truth-topic: {', '.join(topics)}"

@@ -1,0 +1,189 @@
+"""YOLO's text files: one for each image, with a line of fractions for each box.
+
+The images and class names come from Ultralytics' data.yaml, from Darknet's obj.data, or from a
+folder with a list of classes.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from yolo_cr_ros.datasets.formats.parsing import class_list, files_under, text_lines
+from yolo_cr_ros.datasets.formats.yolo_lines import read_boxes
+from yolo_cr_ros.datasets.frames import LabelledImage, Labels
+from yolo_cr_ros.datasets.locating import listed_path, locate_images, usual_folders
+from yolo_cr_ros.datasets.names import our_name
+from yolo_cr_ros.datasets.options import Split
+from yolo_cr_ros.datasets.splits import SPLIT_WORDS, files_of_split, split_words
+from yolo_cr_ros.errors import InputError, one_line
+from yolo_cr_ros.thermal.images import IMAGE_SUFFIXES, image_size, list_images
+
+CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+CONFIGS = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
+_IMAGE_FOLDERS = ("images", "jpegimages")
+_LABEL_FOLDERS = ("labels", "Labels", "LABELS")
+
+
+def read_yolo_yaml(file: Path, split: Split, problems: Counter[str]) -> Labels:
+    config, classes = _read_config(file)
+    images = _images_of_split(file, config, split)
+    return _read_labels(file, images, classes, problems, "kpt_shape" in config)
+
+
+def read_darknet(file: Path, split: Split, problems: Counter[str]) -> Labels:
+    """obj.data, as in CVAT's "YOLO 1.1"."""
+    pairs = (line.partition("=") for line in text_lines(file))
+    config = {key.strip().lower(): value.strip() for key, _, value in pairs}
+    names = _resolve(file, listed_path(config.get("names") or "obj.names"))
+    if names is None:
+        raise InputError(f"the list of class `names` that {file} needs is not there")
+    images = _images_of_split(file, config, split)
+    return _read_labels(file, images, dict(enumerate(class_list(names))), problems)
+
+
+def read_yolo_folder(folder: Path, split: Split, problems: Counter[str]) -> Labels:
+    """As Label Studio and labelImg write it, or one split's folder under a data.yaml."""
+    names = class_file(folder)
+    assert names, "the folder was recognised by this file"
+    config: dict[str, Any] = {}
+    if names.name.lower() in CONFIGS:
+        config, classes = _read_config(names)
+    else:
+        classes = dict(enumerate(class_list(names)))
+    images = files_of_split(list_images(folder), folder, split)
+    labels = [file for file in files_under(folder, ".txt") if our_name(file)]
+    if labels:  # they were mined, so the images need not be here, and raw/ is not among them
+        images = locate_images([PurePosixPath(file.name) for file in labels], usual_folders(folder))
+    return _read_labels(names, images, classes, problems, "kpt_shape" in config)
+
+
+def class_file(folder: Path) -> Path | None:
+    """What names the classes for the text files in this folder."""
+    places = [folder / name for name in CLASS_LISTS]
+    for labels in _LABEL_FOLDERS:
+        if (folder / labels).is_dir():
+            places.append(folder / labels / "classes.txt")
+            places += [folder.absolute().parent / name for name in (*CONFIGS, *CLASS_LISTS)]
+    return next((place for place in places if place.is_file()), None)
+
+
+def _read_config(file: Path) -> tuple[dict[str, Any], dict[int, str]]:
+    try:
+        # BaseLoader keeps a class called "no" or "1.0" as the text that it is.
+        document = yaml.load(file.read_bytes(), yaml.BaseLoader) or {}
+        config = {key.lower(): value for key, value in document.items()}
+        names = config["names"]
+        if isinstance(names, str):
+            raise ValueError("names is one string")
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        classes = {int(index): name.strip() for index, name in pairs}
+        if not all(classes.values()):
+            raise ValueError("a class has no name")
+    except (yaml.YAMLError, AttributeError, KeyError, ValueError) as error:
+        reason = one_line(error)
+        raise InputError(f"{file} is not YAML with a list of class `names`: {reason}") from None
+    return config, classes
+
+
+def _images_of_split(file: Path, config: Mapping[str, Any], split: Split) -> list[Path]:
+    root = listed_path(os.path.expanduser(str(config.get("path") or ".")))
+    given = {
+        key: [
+            root / listed_path(str(each))
+            for each in (value if isinstance(value, list) else [value])
+        ]
+        for key, value in config.items()
+        if key != "names" and value not in ("", "null", "~", [])
+    }
+    if given.keys() & SPLIT_WORDS:
+        keys = [word for word in split_words(split) if word in given]
+        # Roboflow lists all three splits, even empty ones. Test may stand in for val; train not.
+        there = [key for key in keys if "train" not in key and _resolve(file, given[key][0])]
+        entries = given[(there or keys)[0]] if keys else []
+    else:  # CVAT lets users name their subsets
+        entries = [entry for each in given.values() for entry in each if entry.suffix == ".txt"]
+    if not entries:
+        raise InputError(f"{file} has no `{split}` entry")
+    return [image for entry in entries for image in _entry_images(file, entry)]
+
+
+def _entry_images(config: Path, entry: PurePosixPath) -> list[Path]:
+    """An entry is a folder, an image, or a text file that lists images."""
+    place = _resolve(config, entry)
+    if place is None:
+        raise InputError(
+            f"{config} lists '{entry}', which does not exist there or beside the file; "
+            "correct it, or choose another split"
+        )
+    if place.is_dir():
+        return list_images(place)
+    if place.suffix.lower() in IMAGE_SUFFIXES:
+        return [place]
+    listed = [listed_path(line) for line in text_lines(place) if line.strip()]
+    return locate_images(listed, [place.parent, config.parent, *usual_folders(place.parent)])
+
+
+def _resolve(config: Path, listed: PurePosixPath) -> Path | None:
+    """Exports carry another machine's folders, Roboflow's "../" or CVAT's "data/" in front.
+
+    So the longest end of the path that exists beside the file is taken. It must keep the folder
+    that names the split: without that, images/ would be every split's.
+    """
+    parts = listed.parts
+    splits = [index for index, part in enumerate(parts) if part.lower() in SPLIT_WORDS]
+    last_start = splits[-1] if splits else max(len(parts) - 1, 0)
+    ends = (config.parent.joinpath(*parts[start:]) for start in range(last_start + 1))
+    places = [place for place in ends if os.path.exists(place)]
+    # A neighbouring download may answer to "../train" too, so what is beside the file comes first.
+    beside = [place for place in places if ".." not in place.parts[len(config.parent.parts) :]]
+    return next(iter(beside or places), None)
+
+
+def _read_labels(
+    source: Path,
+    images: Sequence[Path],
+    classes: Mapping[int, str],
+    problems: Counter[str],
+    keypoints: bool = False,
+) -> Labels:
+    labels = {image: _label_file(image) for image in images}
+    if any(our_name(image) for image in images):  # those may lie outside the export
+        mined = {our_name(file): file for file in files_under(source.parent, ".txt")}
+        labels |= {
+            image: mined[name] for image in images if (name := our_name(image)) and name in mined
+        }
+    if any(map(Path.is_file, labels)) and not any(map(Path.is_file, labels.values())):
+        raise InputError(
+            f"no image of {source} has a label file, such as {next(iter(labels.values()))}; "
+            "if they are all background, create that file empty"
+        )
+    found = []
+    for image, label in labels.items():
+        if not image.is_file():
+            found.append(LabelledImage(image, []))  # it is counted with the other layouts' ones
+            continue
+        try:
+            size = image_size(image)
+        except InputError:
+            problems["corrupt images"] += 1
+            continue
+        boxes = read_boxes(label, classes, size, keypoints) if label.is_file() else []
+        found.append(LabelledImage(image, boxes))
+    return Labels(found, list(classes.values()))
+
+
+def _label_file(image: Path) -> Path:
+    """In labels/ beside the nearest images/, in any letter case, or else beside the image."""
+    image = image.absolute()
+    twins = []
+    for folder in image.parents:
+        if folder.name.lower() in _IMAGE_FOLDERS:
+            twins = [folder.with_name(name) / image.relative_to(folder) for name in _LABEL_FOLDERS]
+            break
+    twins += [image, image.parent / "labels" / image.name]
+    places = [twin.with_suffix(suffix) for twin in twins for suffix in (".txt", ".TXT")]
+    return next((place for place in places if place.is_file()), places[0])
