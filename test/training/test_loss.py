@@ -2,11 +2,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import TINY
+from yolo_cr_ros.training.batches import Batch
 
 from yolo_cr_ros.model.decoding import grid_points
 from yolo_cr_ros.model.network import Network
 from yolo_cr_ros.training.assignment import assign
-from yolo_cr_ros.training.batches import Batch
 from yolo_cr_ros.training.confounders import ClassMeans
 from yolo_cr_ros.training.loss import losses
 from yolo_cr_ros.training.recipe import Recipe

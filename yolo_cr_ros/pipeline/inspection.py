@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.thermal.exposure import stretch
-from yolo_cr_ros.thermal.health.coverage import GRID, Cells, Coverage, halve, name_part
+from yolo_cr_ros.thermal.health.coverage import GRID, Cells, Coverage, halve, name_part, touches
 from yolo_cr_ros.thermal.health.freezing import FROZEN, FreezeWatch, moves_in
 from yolo_cr_ros.thermal.health.impairments import find_impairments
+from yolo_cr_ros.thermal.health.ink import is_text
 from yolo_cr_ros.thermal.health.order import OrderWatch
-from yolo_cr_ros.thermal.health.scanlines import Scanlines
 from yolo_cr_ros.thermal.images import Grey, Pixels
 from yolo_cr_ros.thermal.rendering import check_frame, render, single_channel
 from yolo_cr_ros.thermal.repair import mend_stuck_pixels
@@ -26,9 +28,10 @@ _STUCK_PIXELS = "stuck pixels: too many over the whole picture to be filled in w
 
 CONFIDENT_SCORE = 0.5
 _NOT_ROAD_USERS = ("light", "sign", "hydrant")
-_LEAST_SIDE = 2 * GRID
-_LONGEST_JUDGED_SIDE = 900  # a larger picture is shrunk for the network, and so for its checks
-_JPEG_BLOCKINESS = 2.0
+_LEAST_JUDGED_SIDE = 2 * GRID
+_LONGEST_JUDGED_SIDE = 900
+_SPARED_NS = 120_000_000
+_SPARED_CHANGE = 0.1  # of the picture's fine texture
 _MOST_STUCK_SHARE = 0.02
 _MOST_MASKED_SHARE = 0.5
 
@@ -42,6 +45,7 @@ class Inspection:
     fault: str | None = None  # final, unless the picture is `worth_searching`
     worth_searching: bool = True
     warnings: tuple[str, ...] = ()
+    shapes: Cells | None = None  # what little stands out in a blank picture
     changed: NDArray[np.bool_] | None = None  # in a picture that is otherwise frozen
     scene: int = 0  # goes up whenever a camera's picture changes at a stroke
 
@@ -54,11 +58,16 @@ class Inspection:
         if not self.fault:
             return None, self.warnings
         witnesses = road_users(found, CONFIDENT_SCORE)
-        if len(witnesses) and self.fault == BLANK:
-            return None, (NEARLY_BLANK, *self.warnings)
-        if len(witnesses) and self.changed is not None and moves_in(self.changed, witnesses.xyxy):
-            return None, self.warnings
-        return self.fault, ()
+        witnesses = witnesses.where(~is_text(self.grey, witnesses.xyxy))
+        if self.shapes is not None:
+            witnesses = witnesses.where(touches(self.shapes, witnesses.xyxy, self.grey.shape))
+        if not len(witnesses):
+            return self.fault, ()
+        if self.fault == FROZEN and (
+            self.changed is None or not moves_in(self.changed, witnesses.xyxy)
+        ):
+            return self.fault, ()
+        return None, self.warnings if self.shapes is None else (NEARLY_BLANK, *self.warnings)
 
 
 class Inspector:
@@ -68,15 +77,22 @@ class Inspector:
         self._tone_mapper = ToneMapper()
         self._freeze_watch = FreezeWatch()
         self._order_watch = OrderWatch()
+        self._passed_ns: int | None = None  # when a picture last had no impairment
+        self._passed_texture = 0.0
 
     def inspect(self, frame: Pixels, view: FieldOfView, stamp_ns: int, time_ns: int) -> Inspection:
         """As `inspect_still`, and against the frames before. `time_ns` never stands still."""
-        plane, masked = _plane_and_mask(frame, view)
-        inspection = _inspect(plane, masked, view, self._tone_mapper)
-        freeze = self._freeze_watch.check(plane, masked, time_ns, view.settings.freeze_timeout)
-        if inspection.fault and not inspection.worth_searching:
+        picture = _Picture(frame, view, self._tone_mapper)
+        timeout = view.settings.freeze_timeout
+        freeze = self._freeze_watch.check(picture.plane, picture.masked, time_ns, timeout)
+        inspection = picture.inspection
+        if not inspection.worth_searching:
             return inspection
-        warnings = [*inspection.warnings, *self._order_watch.check(inspection.thumbnail, stamp_ns)]
+        warnings = [
+            *inspection.warnings,
+            *self._impairments(picture, time_ns),
+            *self._order_watch.check(inspection.thumbnail, stamp_ns),
+        ]
         if freeze.warning:
             warnings.append(freeze.warning)
         inspection = replace(inspection, warnings=tuple(warnings), scene=self._order_watch.cuts)
@@ -84,8 +100,25 @@ class Inspector:
             return inspection
         could_be_live = freeze.changed is not None
         return replace(
-            inspection, fault=FROZEN, worth_searching=could_be_live, changed=freeze.changed
+            inspection,
+            fault=FROZEN if could_be_live else inspection.fault or FROZEN,
+            worth_searching=could_be_live,
+            changed=freeze.changed,
         )
+
+    def _impairments(self, picture: "_Picture", time_ns: int) -> list[str]:
+        """These checks cost most, so a camera that has just passed them is spared a few frames."""
+        texture = picture.coverage.texture
+        if (
+            self._passed_ns is not None
+            and abs(time_ns - self._passed_ns) < _SPARED_NS
+            and abs(texture - self._passed_texture) < _SPARED_CHANGE * self._passed_texture
+        ):
+            return []
+        impairments = picture.impairments()
+        self._passed_ns = None if impairments else time_ns
+        self._passed_texture = texture
+        return impairments
 
 
 def inspect_still(frame: Pixels, view: FieldOfView) -> Inspection:
@@ -94,8 +127,9 @@ def inspect_still(frame: Pixels, view: FieldOfView) -> Inspection:
     Raises:
         InputError: `frame` is no thermal frame.
     """
-    plane, masked = _plane_and_mask(frame, view)
-    return _inspect(plane, masked, view, ToneMapper())
+    picture = _Picture(frame, view, ToneMapper())
+    inspection = picture.inspection
+    return replace(inspection, warnings=(*inspection.warnings, *picture.impairments()))
 
 
 def joined(warnings: Iterable[str | None]) -> str | None:
@@ -103,37 +137,62 @@ def joined(warnings: Iterable[str | None]) -> str | None:
 
 
 def road_users(found: Detections, least_score: float) -> Detections:
-    moves = [canonical(label) not in _NOT_ROAD_USERS for label in found.labels]
+    moves = [_is_road_user(label) for label in found.labels]
     return found.where(np.array(moves, bool) & (found.scores >= least_score))
 
 
-def _plane_and_mask(frame: Pixels, view: FieldOfView) -> tuple[Pixels, Cells]:
-    check_frame(frame)
-    return single_channel(view.picture(frame)), view.masked_cells(frame.shape, GRID)
+@cache
+def _is_road_user(label: str) -> bool:
+    return canonical(label) not in _NOT_ROAD_USERS
 
 
-def _inspect(
-    plane: Pixels, masked: Cells, view: FieldOfView, tone_mapper: ToneMapper
-) -> Inspection:
-    rendered = render(plane, tone_mapper, black_hot=view.settings.polarity == "black_hot")
-    if min(plane.shape) < _LEAST_SIDE:
-        fault = f"blank: a picture under {_LEAST_SIDE} pixels a side shows too little"
-        return Inspection(rendered, rendered, fault, worth_searching=False)
-    rendered, stuck_share = mend_stuck_pixels(rendered)
-    grey = stretch(rendered) if plane.dtype == np.uint8 else rendered
+class _Picture:
+    """One frame, rendered, with the checks that every frame gets."""
 
-    # Judged before the stretch, which would make a scene of a lens cap's shading.
-    judged = rendered
-    while max(judged.shape) > _LONGEST_JUDGED_SIDE and min(judged.shape) >= 2 * _LEAST_SIDE:
-        judged = halve(judged)
-    coverage = Coverage(judged, masked)
-    rows, columns = Scanlines(judged), Scanlines(judged.T)
-    if coverage.is_blank(judged, blocky=rows.blockiness() > _JPEG_BLOCKINESS):
-        return Inspection(grey, coverage.thumbnail, BLANK, not coverage.is_featureless())
+    def __init__(self, frame: Pixels, view: FieldOfView, tone_mapper: ToneMapper) -> None:
+        check_frame(frame)
+        self.plane = single_channel(view.picture(frame))
+        self.masked = view.masked_cells(frame.shape, GRID)
+        rendered = render(self.plane, tone_mapper, view.settings.polarity == "black_hot")
+        rendered, stuck_share = mend_stuck_pixels(rendered)
+        grey = stretch(rendered) if self.plane.dtype == np.uint8 else rendered
 
-    warnings = find_impairments(judged, coverage, rows, columns)
-    if stuck_share > _MOST_STUCK_SHARE:
-        warnings.append(_STUCK_PIXELS)
-    if masked.any() and max(masked.mean(), masked[5:11].mean()) > _MOST_MASKED_SHARE:
-        warnings.append(f"masked: the mask hides {name_part(masked)} of the picture")
-    return Inspection(grey, coverage.thumbnail, warnings=tuple(warnings))
+        # Judged before the stretch, which would make a scene of a lens cap's shading.
+        self._judged = _at_judged_size(rendered)
+        self.coverage = Coverage(self._judged, self.masked, _level_step(self.plane, rendered))
+        warnings = []
+        if stuck_share > _MOST_STUCK_SHARE:
+            warnings.append(_STUCK_PIXELS)
+        if view.mask and max(self.masked.mean(), self.masked[5:11].mean()) > _MOST_MASKED_SHARE:
+            warnings.append(f"masked: the mask hides {name_part(self.masked)} of the picture")
+        blank = self.coverage.is_blank()
+        self.inspection = Inspection(
+            grey,
+            self.coverage.thumbnail,
+            fault=BLANK if blank else None,
+            worth_searching=not blank or bool(self.coverage.shapes.any()),
+            shapes=self.coverage.shapes if blank else None,
+            warnings=tuple(warnings),
+        )
+
+    def impairments(self) -> list[str]:
+        return [] if self.inspection.fault else find_impairments(self._judged, self.coverage)
+
+
+def _level_step(plane: Pixels, rendered: Grey) -> float:
+    """Tone mapping makes terraces of a raw frame's smooth shading, if it has no noise."""
+    if plane.dtype == np.uint8 or plane.dtype.kind == "f":
+        return 1.0
+    middle = (len(plane) // 2, slice(None, None, 4))
+    counts = float(plane[middle].max()) - float(plane[middle].min())
+    return max(float(np.ptp(rendered[middle])) / max(counts, 1), 1.0)
+
+
+def _at_judged_size(grey: Grey) -> Grey:
+    """A large picture is shrunk, as for the network. A sliver is widened, to fill the grid."""
+    while max(grey.shape) > _LONGEST_JUDGED_SIDE and min(grey.shape) >= 2 * _LEAST_JUDGED_SIDE:
+        grey = halve(grey)
+    if min(grey.shape) >= _LEAST_JUDGED_SIDE:
+        return grey
+    rows, columns = (max(side, _LEAST_JUDGED_SIDE) for side in grey.shape)
+    return cv2.resize(grey, (columns, rows))

@@ -50,6 +50,12 @@ def single_channel(frame: Pixels) -> Pixels:
     if not coloured.any():
         return cv2.extractChannel(frame, 1) if frame.dtype == np.uint8 else frame[..., 1]
     solid = cv2.erode(coloured, np.ones((3, 3), np.uint8))
+    middle = len(coloured) // 2
+    if middle and coloured[:middle].mean() < _SOLID_SHARE and coloured[middle:].mean() > 0.9:
+        raise InputError(
+            "the frame's lower half is in colour: if the camera stacks a picture on temperatures, "
+            f"set crop_bottom to {len(frame) // 2}"
+        )
     if coloured.mean() > _COLOURED_SHARE or solid.mean() > _SOLID_SHARE:
         raise InputError(
             "the frame is in colour: a false-colour palette hides the temperatures, "

@@ -7,7 +7,7 @@ from yolo_cr_ros.thermal.images import Grey, Pixels
 
 _SAMPLED_ROWS = 4
 _SWAPPED_ROUGHNESS = 4  # a swap makes the usual step 256 times as large, until it wraps round
-_STRIPS = (0.2, 0.8)  # heights at which stuck pixels are counted, clear of the busy horizon
+_STRIPS = (0.8, 0.2)  # heights at which stuck pixels are counted, clear of the busy horizon
 _STRIP_ROWS = 24
 _SURELY_STUCK = 60  # grey levels from the neighbours' median; the lens keeps a scene under this
 _PROBABLY_STUCK = 36
@@ -27,10 +27,12 @@ def mend_byte_order(raw: Pixels) -> Pixels:
 
 def mend_stuck_pixels(grey: Grey) -> tuple[Grey, float]:
     """The picture with stuck pixels and lines filled from their neighbours, and their share."""
-    starts = [int(height * max(len(grey) - _STRIP_ROWS, 0)) for height in _STRIPS]
-    share = min(_stuck_share(grey[start : start + _STRIP_ROWS]) for start in starts)
-    if share <= _HARMLESS_SHARE:
-        return grey, share
+    share = 1.0
+    for height in _STRIPS:  # a scene's own fine detail is rarely in both
+        start = int(height * max(len(grey) - _STRIP_ROWS, 0))
+        share = min(share, _stuck_share(grey[start : start + _STRIP_ROWS]))
+        if share <= _HARMLESS_SHARE:
+            return grey, share
     mended = grey.copy()
     for _ in range(2):  # the second pass takes what is left of small clusters
         median = cv2.medianBlur(mended, 3)

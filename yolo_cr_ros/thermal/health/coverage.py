@@ -6,12 +6,15 @@ vignetting, stripes, telemetry rows and straight borders add nothing.
 """
 
 import math
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from yolo_cr_ros.thermal.health.ink import find_ink
+from yolo_cr_ros.thermal.health.scanlines import Scanlines
 from yolo_cr_ros.thermal.images import Grey
 
 GRID = 16  # cells a side
@@ -21,18 +24,18 @@ _LONGEST_SIDE = 200  # pixels at which fine texture is measured
 # Coarse texture in grey levels must pass a share of the fine, plus a floor for rounding.
 # White noise has a share of 0.5.
 _FAINT_SHARE, _FAINT_FLOOR = 0.7, 0.12
-_CLEAR_SHARE, _CLEAR_FLOOR = 0.85, 0.5
+_CLEAR_SHARE, _CLEAR_FLOOR = 0.85, 0.7
 _BLOCKY_FLOOR = 1.3  # what JPEG's blocks make of smooth shading
-_SURELY_A_SCENE = 0.5  # a share of clear cells that no text or border reaches
+_JPEG_BLOCKINESS = 2.0
+_MOST_CELLS = 0.6
+_MORE_THAN_CAPTIONS = 0.25
 _LEAST_SCENE = 0.04
-_FEATURELESS_SHARE = 0.8
 _EVEN_GRAIN = 1.9  # from calm cells to the busiest; scenes have 3 and more
-_INK_TOLERANCE = 0.04  # of the picture's range
-_INK_CONTRAST = 40  # grey levels
 _INK_SHARE = 0.02  # of a cell
 _MIDDLE_ROWS = slice(4, 12)  # where road users are
 _STRIP_COLUMNS = 5
 _LEAST_STRIP_TEXTURE = 1.5
+_SMEARED_SLOPE = 1.5
 # Blocks of cells that no healthy scene leaves empty: their rows and columns, the rows of the grid
 # in which they are sought, and the least share that shows something. Sky and road may be plain,
 # so most keep to the middle rows, where road users are.
@@ -54,9 +57,16 @@ _SIZES = {
 
 
 class Coverage:
-    """The texture of a picture's cells. `masked` cells are known to show the vehicle itself."""
+    """The texture of a picture's cells.
 
-    def __init__(self, grey: Grey, masked: Cells) -> None:
+    Args:
+        grey: The picture.
+        masked: The cells that are known to show the vehicle itself.
+        step: The grey levels that one count of the sensor makes, if that is more than one.
+    """
+
+    def __init__(self, grey: Grey, masked: Cells, step: float = 1.0) -> None:
+        self._grey = grey
         while max(grey.shape) > _LONGEST_SIDE and min(grey.shape) >= 4 * GRID:
             grey = halve(grey)
         self.thumbnail = grey
@@ -64,10 +74,13 @@ class Coverage:
         self._fine = _texture(values, 1)
         self._coarse = _texture(halve(values), 2)
         self._masked = masked
+        self.texture = cv2.mean(self._fine)[0]  # jumps when most impairments set in
         self._faint = self._coarse > _FAINT_SHARE * self._fine + _FAINT_FLOOR
-        self._clear = self._coarse > _CLEAR_SHARE * self._fine + _CLEAR_FLOOR
+        beyond_noise = np.where(masked, 0, self._coarse - _CLEAR_SHARE * self._fine)
+        self._clear = beyond_noise > _CLEAR_FLOOR * step
+        self._strong = beyond_noise > _BLOCKY_FLOOR * step
 
-    def is_blank(self, grey: Grey, blocky: bool) -> bool:
+    def is_blank(self) -> bool:
         """True if there is nothing but noise, shading, borders and burnt-in text."""
         textures = np.sort(self._coarse[~self._masked])
         count = len(textures)
@@ -75,16 +88,17 @@ class Coverage:
             return False
         if textures[count * 19 // 20] < _EVEN_GRAIN * textures[count // 5]:
             return True
-        clear = self._clear & ~self._masked
-        if blocky:
-            clear &= self._coarse > _CLEAR_SHARE * self._fine + _BLOCKY_FLOOR
-        if np.count_nonzero(clear) > _SURELY_A_SCENE * count:
+        # This settles most frames: text is strong, but leaves the rest without even faint texture.
+        widespread = np.count_nonzero(self._faint & ~self._masked) > _MOST_CELLS * count
+        if widespread and np.count_nonzero(self._strong) > _MORE_THAN_CAPTIONS * count:
             return False
-        return np.count_nonzero(clear & ~_near_ink(grey[::2, ::2].copy())) < _LEAST_SCENE * count
+        return np.count_nonzero(self.shapes & ~_near_ink(self._grey)) < _LEAST_SCENE * count
 
-    def is_featureless(self) -> bool:
-        """True if next to no cell shows anything, however faint, so that a search is pointless."""
-        return not self._clear.any() and bool(np.mean(~self._faint) > _FEATURELESS_SHARE)
+    @cached_property
+    def shapes(self) -> Cells:
+        """The cells in which something clearly stands out, be it a scene or text."""
+        blocky = Scanlines(self._grey).blockiness() > _JPEG_BLOCKINESS
+        return self._strong if blocky else self._clear
 
     def empty_part(self) -> str | None:
         """Where the picture shows nothing although it should."""
@@ -112,12 +126,32 @@ class Coverage:
         name = ("left", "middle", "right")[3 * start // len(ratios)]
         return math.sqrt(max(ratios[start], 0)), f"the {name} part"
 
+    def smeared_share(self) -> float:
+        """How much of the middle rows is smooth slopes with no detail near, as behind a drop."""
+        band = self.thumbnail[len(self.thumbnail) * 5 // GRID : len(self.thumbnail) * 11 // GRID]
+        detail = cv2.convertScaleAbs(cv2.Laplacian(band, cv2.CV_16S))
+        nearby = cv2.dilate(detail, np.ones((9, 9), np.uint8))
+        slope = cv2.morphologyEx(
+            cv2.blur(band, (3, 3)), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)
+        )
+        least = cv2.convertScaleAbs(nearby, alpha=_SMEARED_SLOPE, beta=_SMEARED_SLOPE - 0.25)
+        return np.count_nonzero(slope > least) / band.size
+
 
 def halve(image: NDArray[Any]) -> NDArray[Any]:
     """The mean of each 2x2 block, by OpenCV's quick path for whole blocks."""
     rows, columns = (side // 2 for side in image.shape)
     whole_blocks = image[: 2 * rows, : 2 * columns]
     return cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def touches(cells: Cells, xyxy: NDArray[np.float32], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """True for boxes in a picture of `shape` that reach into any of the cells."""
+    corners = (xyxy * GRID / np.tile(shape[::-1], 2)).astype(int).clip(0, GRID - 1)
+    reached = [
+        cells[top : bottom + 1, left : right + 1].any() for left, top, right, bottom in corners
+    ]
+    return np.array(reached, bool)
 
 
 def name_part(cells: Cells) -> str:
@@ -167,12 +201,7 @@ def _texture(values: NDArray[np.float32], lag: int) -> NDArray[np.float32]:
 
 
 def _near_ink(grey: Grey) -> Cells:
-    """Cells at or beside burnt-in text and borders, which have the picture's extreme levels."""
-    darkest, brightest = int(grey.min()), int(grey.max())
-    background = float(np.median(grey[::16, ::16]))
-    tolerance = _INK_TOLERANCE * (brightest - darkest)
-    black = grey <= min(darkest + tolerance, background - _INK_CONTRAST)
-    white = grey >= max(brightest - tolerance, background + _INK_CONTRAST)
-    ink = black | white
+    """Cells at or beside burnt-in text and borders."""
+    ink = find_ink(np.ascontiguousarray(grey[::2, ::2]))
     shares = cv2.resize(ink.astype(np.float32), (GRID, GRID), interpolation=cv2.INTER_AREA)
     return cv2.dilate(shares, np.ones((3, 3), np.uint8)) > _INK_SHARE

@@ -68,8 +68,9 @@ class FreezeWatch:
         """`picture` has one channel. A `timeout` of 0 seconds never finds a freeze."""
         if not timeout:
             return Freeze()
-        if picture.dtype.kind == "f":
-            picture = np.nan_to_num(picture, posinf=0, neginf=0)  # NaN never equals NaN
+        if picture.dtype not in (np.uint8, np.uint16, np.int16):
+            picture = picture.astype(np.float32)
+            picture[~np.isfinite(picture)] = 0  # NaN never equals NaN
         interval = abs(time_ns - self._time_ns) / 1e9
         previous, previous_sample = self._previous, self._previous_sample
         sample = _sample(picture)
@@ -124,10 +125,8 @@ def moves_in(changed: NDArray[np.bool_], xyxy: NDArray[np.float32]) -> bool:
 
 
 def _sample(picture: Pixels) -> Pixels:
-    rows, columns = (
-        np.arange(1, 2 * _SAMPLES, 2) * side // (2 * _SAMPLES) for side in picture.shape
-    )
-    return picture[rows][:, columns]
+    """An even grid of pixels, which starts at the top left corner."""
+    return cv2.resize(picture, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_NEAREST)
 
 
 def _outside(changed: NDArray[np.bool_], masked: Cells) -> NDArray[np.bool_]:
@@ -153,7 +152,7 @@ def _is_overlay(changed: NDArray[np.bool_], picture: Pixels, previous: Pixels) -
         return False
     # Compressed video of a still scene also changes in few places, but only faintly.
     now, before = (image[inner][changed].astype(np.float64) for image in (picture, previous))
-    scene = _sample(picture).astype(np.float64)
+    scene = _sample(picture)[_SAMPLES // 8 : -_SAMPLES // 8, 1:].astype(np.float64)
     return bool(np.abs(now - before).max() >= _TEXT_CONTRAST * np.ptp(scene))
 
 
@@ -173,7 +172,11 @@ def _only_flickers(sample: Pixels, previous: Pixels) -> bool:
         return False
     middle = slice(_SAMPLES // 8, -_SAMPLES // 8)
     change = sample[middle].astype(np.int64) - previous[middle]
-    unclipped = change[(sample[middle] > sample.min()) & (sample[middle] < sample.max())]
+    if np.count_nonzero(np.abs(change[:, 1:] - change[:, :-1]) > _FLICKER_LEVELS) > _SAMPLES:
+        return False  # sensor noise, which is the usual case
+    unclipped = change[
+        (sample[middle] > sample[middle].min()) & (sample[middle] < sample[middle].max())
+    ]
     if np.count_nonzero(unclipped) <= _SURELY_LIVE_SHARE * change.size:
         return False
     return bool(np.ptp(unclipped) <= _FLICKER_LEVELS)

@@ -17,12 +17,15 @@ _NOISE_LIMITS = {1: 9.0, 4: 12.0}
 _STRIPE_LIMITS = {1: 4.0, 4: 13.0}
 _USUAL_SPAN = 128  # grey levels, to which a fainter scene is stretched
 
-_LEAST_SHARPNESS = 0.036
+_LEAST_SHARPNESS = 0.035
 _LEAST_DETAIL = 0.19
-_LEAST_DETAIL_IF_LIKELY_BLURRED = 0.225
+_LEAST_SHAPES = 1.35  # the energy of shapes and noise together, against noise alone
 _LEAST_DETAIL_IN_A_STRIP = 0.15
-_SHAKEN_SHARPNESS = 0.055
-_SHAKEN_RATIO = 3.5
+_SMEARED_SHARE = 0.11
+_SMEARED_SHARE_IF_SMALL = 0.21  # a small sensor's thumbnail is less reduced, and so smoother
+_SMALL_SIDE = 400
+_SHAKEN_SHARPNESS = 0.045
+_FULL_SHARPNESS = 0.13
 
 _LEAST_LEVELS = 13
 _LEAST_STRETCHED_LEVELS = 40
@@ -39,13 +42,12 @@ _WRAPPING_STEP = 200  # grey levels
 _WRAPPING_SHARE = 0.4
 
 
-def find_impairments(
-    grey: Grey, coverage: Coverage, rows: Scanlines, columns: Scanlines
-) -> list[str]:
+def find_impairments(grey: Grey, coverage: Coverage) -> list[str]:
     """The causes that apply to a picture whose exposure has not been stretched yet."""
     step = max(min(grey.shape) // _SAMPLES_ACROSS, 1)
     counts = np.bincount(grey[step // 2 :: step, step // 2 :: step].ravel(), minlength=256)
     gain = min(max(_USUAL_SPAN / _span(counts), 1), MAX_GAIN)
+    rows, columns = Scanlines(grey), Scanlines(grey.T)
 
     # Of faults that cause each other's symptoms, only the likeliest cause is named.
     causes = [
@@ -53,7 +55,8 @@ def find_impairments(
         _striped(rows, columns, gain)
         or _scrambled(rows, columns)
         or _noisy(rows, gain)
-        or _blurred(rows, columns, coverage),
+        or _blurred(rows, columns, coverage)
+        or _spattered(grey, coverage),
     ]
     return [cause for cause in causes if cause]
 
@@ -95,6 +98,13 @@ def _clipped(counts: NDArray[np.intp]) -> str | None:
 def _scrambled(rows: Scanlines, columns: Scanlines) -> str | None:
     if min(rows.blockiness(), columns.blockiness()) > _BLOCKINESS:
         return "blocky: the whole picture is compressed too hard, or its blocks are out of order"
+    for lines, direction in ((columns, "down"), (rows, "across")):
+        abruptness, place = lines.seam()
+        if abruptness > _SEAM:
+            return (
+                f"torn: a straight seam lies {round(place * 10) * 10}% of the way {direction} "
+                "the picture (if only one side is picture, crop the other)"
+            )
     if rows.share_with_step_over(_WRAPPING_STEP) > _WRAPPING_SHARE:
         return "scrambled: values jump between black and white all over the picture"
     # Rows that are shifted against each other turn horizontal detail into vertical noise.
@@ -103,13 +113,6 @@ def _scrambled(rows: Scanlines, columns: Scanlines) -> str | None:
     at_random = columns.energies[2] < 1.25 * columns.energies[1]
     if shift > (_JITTERING_ROWS if at_random else _SHIFTED_ROWS):
         return "scrambled: rows do not line up over the whole picture"
-    for lines, direction in ((columns, "down"), (rows, "across")):
-        abruptness, place = lines.seam()
-        if abruptness > _SEAM:
-            return (
-                f"torn: a straight seam lies {round(place * 10) * 10}% of the way {direction} "
-                "the picture (if only one side is picture, crop the other)"
-            )
     return None
 
 
@@ -129,15 +132,24 @@ def _noisy(rows: Scanlines, gain: float) -> str | None:
 
 
 def _blurred(rows: Scanlines, columns: Scanlines, coverage: Coverage) -> str | None:
-    (likely, softer), (_, sharper) = sorted(
-        [rows.sharpness(), columns.sharpness()], key=lambda estimates: estimates[1]
-    )
-    if softer < _SHAKEN_SHARPNESS and sharper > _SHAKEN_RATIO * softer > 0:
-        return "blurred: the whole picture is smeared one way, as by a shaking mount"
-    least_detail = _LEAST_DETAIL_IF_LIKELY_BLURRED if likely < _LEAST_SHARPNESS else _LEAST_DETAIL
+    for lines, others in ((rows, columns), (columns, rows)):
+        if lines.is_softer_than(_SHAKEN_SHARPNESS) and not others.is_softer_than(_FULL_SHARPNESS):
+            return "blurred: the whole picture is smeared one way, as by a shaking mount"
     strip_detail, part = coverage.softest_strip()
-    if softer < _LEAST_SHARPNESS or coverage.detail() < least_detail:
+    if (
+        rows.is_softer_than(_LEAST_SHARPNESS)
+        or columns.is_softer_than(_LEAST_SHARPNESS)
+        or coverage.detail() < _LEAST_DETAIL
+        or all(lines.energies[8] < _LEAST_SHAPES * lines.energies[1] for lines in (rows, columns))
+    ):
         part = "all"
     elif strip_detail >= _LEAST_DETAIL_IN_A_STRIP:
         return None
     return f"blurred: {part} of the picture is soft, as through a wet, dirty or unfocused lens"
+
+
+def _spattered(grey: Grey, coverage: Coverage) -> str | None:
+    limit = _SMEARED_SHARE_IF_SMALL if max(grey.shape) <= _SMALL_SIDE else _SMEARED_SHARE
+    if coverage.smeared_share() > limit:
+        return "blurred: patches in the middle of the picture are soft, as behind drops or dirt"
+    return None

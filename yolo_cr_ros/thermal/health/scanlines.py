@@ -13,7 +13,8 @@ from yolo_cr_ros.thermal.images import Grey
 _LINES = 24
 _MARGIN = 8  # one part in this many is left out at each side
 _LAGS = (1, 2, 4, 8)
-_NOISE_DOUBT = 0.1
+_NOISE_DOUBT = 0.05
+_WEAK_COARSER_DETAIL = 0.27
 _SEGMENT = 32  # pixels
 _CALM_SHARE = 0.15
 _CURVATURE_OF_UNIT_NOISE = 1.95  # its mean size: sqrt(6) * sqrt(2 / pi)
@@ -44,16 +45,17 @@ class Scanlines:
             for lag, curvature in self._curvatures.items()
         }
 
-    def sharpness(self) -> tuple[float, float]:
-        """Detail two pixels wide against shapes eight wide: its likely value, and its greatest.
+    def is_softer_than(self, limit: float) -> bool:
+        """Whether detail two pixels wide is under this share of shapes eight wide.
 
         White noise adds as much energy at every lag, so taking off that of lag 1 removes it. Real
-        noise is not quite white, which leaves a doubt where the scene is faint.
+        noise is not quite white at that lag, so detail four pixels wide must be weak too.
         """
-        floor = self.energies[1]
-        shapes = max(self.energies[8] - floor, 1e-6)
-        detail = self.energies[2] - floor
-        return detail / shapes, (detail + _NOISE_DOUBT * floor) / shapes
+        energies = self.energies
+        if energies[2] - energies[1] >= limit * (energies[8] - energies[1]):
+            return False
+        coarser_detail = energies[4] - (1 - _NOISE_DOUBT) * energies[2]
+        return coarser_detail < _WEAK_COARSER_DETAIL * (energies[8] - energies[2])
 
     def noise(self, lag: int) -> float:
         """The standard deviation, in grey levels, of what is left where the scene is calmest."""
@@ -80,6 +82,7 @@ class Scanlines:
         steps = self._step_profile
         around = cv2.dilate(steps, _NEIGHBOURS).ravel()
         abruptness = steps / (around + _CALM_STEP)
+        abruptness[steps == _LARGEST_COUNTED_STEP] = np.inf  # a great step in every line
         place = int(abruptness.argmax())
         return float(abruptness[place]), (self._start + place + 1) / self._length
 
