@@ -1,16 +1,39 @@
 #!/usr/bin/env python3
-"""A small planner: it warns of a pedestrian ahead, and of a detector that has gone quiet."""
+"""A small planner: it brakes on time to collision, and never takes silence for a clear road.
+
+It publishes one of these on `advice`:
+
+    pedestrian at 12 m: brake, 1.4 s to collision
+    pedestrian at 22 m
+    clear
+    blind
+"""
 
 import contextlib
+import math
 import time
+from typing import NamedTuple
 
+import numpy as np
 import rclpy
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import String
-from vision_msgs.msg import Detection3D, Detection3DArray
+from vision_msgs.msg import LabelInfo
 
 BLIND_AFTER_SECONDS = 0.5
+# A track takes a few frames to confirm, so one empty cloud is not yet a clear road.
+CLEAR_AFTER_FRAMES = 12
+FORMATS = {PointField.FLOAT32: "<f4", PointField.UINT32: "<u4"}
+
+
+class Pedestrian(NamedTuple):
+    seconds: float  # to collision
+    ahead: float  # m
+    left: float  # m
+    leftwards: float  # m/s
 
 
 class PedestrianWarning(Node):
@@ -18,27 +41,62 @@ class PedestrianWarning(Node):
         super().__init__("pedestrian_warning")
         self._range = self.declare_parameter("range", 25.0).value
         self._half_width = self.declare_parameter("half_width", 1.5).value
-        self._last_heard = 0.0
+        self._brake_seconds = self.declare_parameter("brake_seconds", 3.0).value
+        self._vehicle_frame = self.declare_parameter("target_frame", "base_link").value
+        self._other_classes: list[int] = []  # until they are known, anything may be a person
+        self._last_heard = -math.inf
+        self._latest = "blind"
+        self._clear_frames = 0
+
         self._advice = self.create_publisher(String, "advice", 10)
-        self.create_subscription(Detection3DArray, "detections_3d", self._on_detections, 1)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.create_subscription(LabelInfo, "label_info", self._on_labels, latched)
+        self.create_subscription(PointCloud2, "obstacles", self._on_obstacles, 1)
         self.create_timer(0.1, self._watch)
 
-    def _on_detections(self, message: Detection3DArray) -> None:
-        self._last_heard = time.monotonic()
-        ahead = [
-            each.bbox.center.position.z for each in message.detections if self._in_the_way(each)
-        ]
-        self._advice.publish(String(data=f"pedestrian at {min(ahead):.0f} m" if ahead else "clear"))
+    def _on_labels(self, labels: LabelInfo) -> None:
+        others = [each for each in labels.class_map if each.class_name != "person"]
+        self._other_classes = [each.class_id for each in others]
 
-    def _in_the_way(self, detection: Detection3D) -> bool:
-        position = detection.bbox.center.position  # x is to the right, and z forward
-        is_person = detection.results[0].hypothesis.class_id == "person"
-        return is_person and position.z < self._range and abs(position.x) < self._half_width
+    def _on_obstacles(self, cloud: PointCloud2) -> None:
+        self._last_heard = time.monotonic()
+        in_the_way = [each for each in self._pedestrians(cloud) if self._in_the_way(each)]
+        self._clear_frames = 0 if in_the_way else self._clear_frames + 1
+        if in_the_way:
+            first = min(in_the_way)
+            self._latest = f"pedestrian at {first.ahead:.0f} m"
+            if first.seconds < self._brake_seconds:
+                self._latest += f": brake, {first.seconds:.1f} s to collision"
+        elif self._clear_frames >= CLEAR_AFTER_FRAMES:
+            self._latest = "clear"
+        self._advice.publish(String(data=self._latest))
+
+    def _pedestrians(self, cloud: PointCloud2) -> list[Pedestrian]:
+        layout = {each.name: (FORMATS[each.datatype], each.offset) for each in cloud.fields}
+        points = np.frombuffer(cloud.data, np.dtype(layout))
+        people = points[~np.isin(points["class_id"], self._other_classes)]
+        if cloud.header.frame_id == self._vehicle_frame:
+            axes = (people["x"], people["y"], people["vy"])
+        else:  # without /tf_static, the camera's optical frame: x right and z forward
+            axes = (people["z"], -people["x"], -people["vx"])
+        return list(map(Pedestrian, people["time_to_collision"], *axes))
+
+    def _in_the_way(self, person: Pedestrian) -> bool:
+        """In the path now, or at some time before the vehicle gets there."""
+        soon = person.seconds < self._brake_seconds
+        if person.ahead > self._range and not soon:
+            return False
+        later = person.left + person.leftwards * person.seconds if soon else person.left
+        leftmost = max(person.left, later)
+        rightmost = min(person.left, later)
+        return rightmost < self._half_width and leftmost > -self._half_width
 
     def _watch(self) -> None:
-        # The detector publishes nothing for a frozen or blank camera: silence is not "clear".
+        # The detector publishes nothing for a camera that is blind, or that it cannot place.
         if time.monotonic() - self._last_heard > BLIND_AFTER_SECONDS:
-            self._advice.publish(String(data="blind"))
+            self._latest = "blind"
+            self._clear_frames = 0
+            self._advice.publish(String(data=self._latest))
 
 
 if __name__ == "__main__":

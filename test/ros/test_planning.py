@@ -1,30 +1,38 @@
-"""Ground positions, and the example planner that uses them."""
+"""Tracks and positions through the real node, and the example planner that uses them."""
 
+import itertools
 import sys
 
 import numpy as np
 import pytest
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from samples import ROOT
-from sensor_msgs.msg import CameraInfo
+from nav_msgs.msg import Odometry
+from samples import ROOT, cli, json_lines
+from sensor_msgs.msg import CameraInfo, PointCloud2
 from std_msgs.msg import String
-from vision_msgs.msg import Detection3DArray
+from vehicle_bags import write_drive
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
+
+from yolo_cr_ros.io.street import Crossing
+from yolo_cr_ros.messages.live.vehicle import to_odometry, to_tf_message
+from yolo_cr_ros.messages.spatial import OBSTACLE
+from yolo_cr_ros.messages.vision_definitions import stamp_ns
+from yolo_cr_ros.ros.subscription import LATCHED
+from yolo_cr_ros.tracking.transforms import StaticTransforms
+
+PLANNER = (sys.executable, str(ROOT / "examples/pedestrian_warning.py"))
 
 
 def publish_street_lens(vehicle):
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     k = [640.0, 0.0, 319.5, 0.0, 640.0, 235.5, 0.0, 0.0, 1.0]
     info = CameraInfo(width=640, height=512, k=k, distortion_model="plumb_bob", d=[0.0] * 5)
-    vehicle.node.create_publisher(CameraInfo, "camera_info", latched).publish(info)
+    vehicle.node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(info)
 
 
 def test_objects_are_placed_where_the_street_draws_them(vehicle, frames):
     vehicle.start("camera_height:=1.5")
-    placed, markers = (
-        vehicle.listen(Detection3DArray, "detections_3d"),
-        vehicle.listen(MarkerArray, "markers"),
-    )
+    placed = vehicle.listen(Detection3DArray, "detections_3d")
+    markers = vehicle.listen(MarkerArray, "markers")
     camera = vehicle.camera(frames[:2]).connect()
     vehicle.wait(lambda: vehicle.says("no 3D output: no publisher"), camera.send)
     publish_street_lens(vehicle)
@@ -39,14 +47,12 @@ def test_objects_are_placed_where_the_street_draws_them(vehicle, frames):
     position = near.pose.position
     assert (position.x, position.y, position.z) == pytest.approx((0.7, 1.5, 15), rel=0.12)
     assert np.reshape(far.covariance, (6, 6))[2, 2] > 4 * np.reshape(near.covariance, (6, 6))[2, 2]
-    assert len(markers[0].markers) >= 1 + 2 * len(cars)
+    assert any(each.text.startswith("car") and " m" in each.text for each in markers[0].markers)
 
 
 def test_the_example_planner_warns_of_a_pedestrian_and_of_silence(vehicle, frames):
     vehicle.start("camera_height:=1.5")
-    vehicle.start(
-        "half_width:=6.0", command=(sys.executable, str(ROOT / "examples/pedestrian_warning.py"))
-    )
+    vehicle.start("half_width:=6.0", command=PLANNER)
     advice = vehicle.listen(String, "advice")
     publish_street_lens(vehicle)
     camera = vehicle.camera(frames)
@@ -55,3 +61,72 @@ def test_the_example_planner_warns_of_a_pedestrian_and_of_silence(vehicle, frame
     )
     assert 11 <= int(warning[0].split()[2]) <= 14
     vehicle.wait(lambda: advice[-1].data == "blind")
+
+
+def test_the_example_planner_brakes_for_someone_who_crosses_while_the_vehicle_dips(vehicle):
+    """The node has no parameter: the mount comes from /tf_static."""
+    drive = list(Crossing())
+    first = drive[0]
+    # /tf_static is one topic for every test on this machine, so the frame's name is our own.
+    frame_id = f"{vehicle.namespace[1:]}_thermal"
+    [mount] = first.vehicle.transforms.parents.values()
+    transforms = to_tf_message(StaticTransforms({frame_id: mount}))
+    vehicle.node.create_publisher(type(transforms), "/tf_static", LATCHED).publish(transforms)
+    publish_street_lens(vehicle)
+    odometry = vehicle.node.create_publisher(Odometry, "odom", 1)
+    vehicle.start()
+    vehicle.start(command=PLANNER)
+    advice = vehicle.listen(String, "advice")
+    camera = vehicle.camera([])
+
+    def ask(frame, stamp):
+        message = vehicle.message(frame.image, stamp)
+        message.header.frame_id = frame_id
+        odometry.publish(to_odometry(frame.vehicle.odometry._replace(stamp_ns=stamp)))
+        camera.publisher.publish(message)
+
+    standing = itertools.cycle(drive[:2])
+    stamps = itertools.count(10**9, 33_333_333)
+    vehicle.wait(
+        lambda: advice and advice[-1].data == "clear", lambda: ask(next(standing), next(stamps))
+    )
+
+    said = []
+    for frame in drive:
+        vehicle.spin(0.002)
+        advice.clear()
+        ask(frame, next(stamps))
+        vehicle.wait(lambda: advice)
+        right, ahead = Crossing.pedestrian(frame.number / 30)
+        said += [(right, ahead, each.data) for each in advice]
+
+    in_the_path = [text for right, _, text in said if abs(right) < 1.5]
+    assert len(in_the_path) > 50
+    assert "clear" not in in_the_path
+    ahead, text = next((ahead, text) for _, ahead, text in said if "brake" in text)
+    assert 2.3 < ahead / Crossing.SPEED < 3.7
+    assert int(text.split()[2]) == pytest.approx(ahead, rel=0.15)
+
+
+def test_a_replay_through_the_node_gives_the_positions_that_detect_gives(vehicle, tmp_path):
+    bag = write_drive(tmp_path / "drive", range(84, 96))
+    assert cli("detect", bag, "--json", tmp_path / "out.json") == 0
+    expected = json_lines(tmp_path / "out.json")[-1]
+    clouds = vehicle.listen(PointCloud2, "obstacles")
+    tracks = vehicle.listen(Detection2DArray, "tracks")
+    vehicle.start()
+    player = (sys.executable, "-m", "yolo_cr_ros.ros.tools.player", str(bag), "--lock-step")
+    playing = vehicle.start(command=player)
+    vehicle.wait(lambda: len(clouds) == len(tracks) == 12)
+    assert playing.wait(30) == 0
+
+    assert (clouds[-1].header.frame_id, stamp_ns(clouds[-1].header)) == (
+        "base_link",
+        expected["stamp_ns"],
+    )
+    assert [int(each.id) for each in tracks[-1].detections] == [
+        each["id"] for each in expected["tracks"]
+    ]
+    points = np.frombuffer(clouds[-1].data, OBSTACLE)
+    positions = [each["position"][:2] for each in expected["tracks"] if each["position"]]
+    np.testing.assert_allclose(np.column_stack([points["x"], points["y"]]), positions, atol=0.01)

@@ -1,21 +1,34 @@
 """A drawn thermal street, for the demo, the benchmark and tests. No weights are trained on it."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.io.source import USUAL_RATE, Shot, Source
+from yolo_cr_ros.io.source import CAMERA_FRAME, USUAL_RATE, Source, SourceFrame, Vehicle
 from yolo_cr_ros.io.truth import Box, Truth
+from yolo_cr_ros.tracking.lens import Lens
+from yolo_cr_ros.tracking.mount import LEVEL_CAMERA, Odometry
+from yolo_cr_ros.tracking.transforms import StaticTransforms, pose_matrix
 
-ROWS, COLUMNS = 512, 640
-_FOCAL, _HORIZON, _CAMERA_HEIGHT = 640.0, 236.0, 1.5
+ROWS = 512
+COLUMNS = 640
+_FOCAL = 640.0
+_HORIZON = 236.0
+_CAMERA_HEIGHT = 1.5
+_CAMERA_MATRIX = [_FOCAL, 0.0, COLUMNS / 2 - 0.5, 0.0, _FOCAL, _HORIZON - 0.5, 0.0, 0.0, 1.0]
 _OVERSAMPLE = 2
 # Warmth is drawn as 0..255, then shifted and stretched into a raw camera's counts.
-_RAW_OFFSET, _RAW_GAIN, _NOISE = 7000.0, 2.2, 3.0
+_RAW_OFFSET = 7000.0
+_RAW_GAIN = 2.2
+_NOISE = 3.0
 
-Canvas = NDArray[np.uint8]
+Warmth = NDArray[np.uint8]
+Drawn = list[tuple[str, tuple[float, float, float, float]]]  # each class and box, furthest first
 
 
 class Street(Source):
@@ -25,36 +38,102 @@ class Street(Source):
         super().__init__("the drawn street", frames)
         self._backdrop = _backdrop(np.random.default_rng(1))
 
-    def __iter__(self) -> Iterator[Shot]:
-        return map(self.shot, range(self.count or 0))
+    def __iter__(self) -> Iterator[SourceFrame]:
+        return map(self.frame, range(self.count or 0))
 
-    def shot(self, number: int) -> Shot:
+    def frame(self, number: int) -> SourceFrame:
         seconds = number / USUAL_RATE
+        canvas, drawn = self._draw(seconds)
+        scene = cv2.resize(canvas, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA).astype(np.float32)
+        noise = np.random.default_rng(number).standard_normal(scene.shape, np.float32) * _NOISE
+        raw = cv2.GaussianBlur(scene, (0, 0), 0.8) * _RAW_GAIN + _RAW_OFFSET + noise
+        boxes = [Box(label, xyxy, track=track) for track, (label, xyxy) in enumerate(drawn)]
+        stamp_ns = round((1 + seconds) * 1e9)
+        return SourceFrame(
+            self.name, raw.astype(np.uint16), stamp_ns, truth=Truth.of(boxes), number=number
+        )
+
+    def _draw(self, seconds: float) -> tuple[Warmth, Drawn]:
         drift = 2 * np.sin(seconds / 2)  # back and forth, so that any length stays in view
         canvas = self._backdrop.copy()
-        drawn = [
+        return canvas, [
             ("car", _car(_Pen(canvas, -2.6, 36 - 2 * drift))),
             ("person", _person(_Pen(canvas, 7.2, 24 + drift), seconds + 0.3)),
             ("person", _person(_Pen(canvas, -5.4 + 0.4 * drift, 18), seconds)),
             ("car", _car(_Pen(canvas, 0.7, 15 + drift))),
             ("person", _person(_Pen(canvas, 5.0, 12.5 + 0.3 * drift), seconds + 0.6)),
         ]
-        scene = cv2.resize(canvas, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA).astype(np.float32)
-        noise = np.random.default_rng(number).standard_normal(scene.shape, np.float32) * _NOISE
-        raw = cv2.GaussianBlur(scene, (0, 0), 0.8) * _RAW_GAIN + _RAW_OFFSET + noise
-        truth = Truth.of(
-            [Box(label, xyxy, track=track) for track, (label, xyxy) in enumerate(drawn)]
+
+
+class Crossing(Street):
+    """Four seconds' drive towards someone who crosses the road, with a hard dip on the way.
+
+    Like a vehicle's bag, it comes with a calibration, a mount and odometry.
+    """
+
+    SPEED = 6.0  # m/s
+    _DIP = math.radians(3)
+
+    def __init__(self) -> None:
+        super().__init__(round(4 * USUAL_RATE))
+        mount = pose_matrix(LEVEL_CAMERA, (0, 0, _CAMERA_HEIGHT))
+        self._vehicle = Vehicle(
+            lens=Lens(_CAMERA_MATRIX, (COLUMNS, ROWS)),
+            transforms=StaticTransforms({CAMERA_FRAME: ("base_link", mount)}),
         )
-        return Shot(self.name, raw.astype(np.uint16), round((1 + seconds) * 1e9), truth=truth)
+
+    @classmethod
+    def pedestrian(cls, seconds: float) -> tuple[float, float]:
+        """Metres right and ahead of the camera."""
+        return 4.2 - 1.3 * seconds, 31 - cls.SPEED * seconds
+
+    def camera_info(self) -> dict[str, Any]:
+        return {
+            "width": COLUMNS,
+            "height": ROWS,
+            "k": _CAMERA_MATRIX,
+            "d": [0.0] * 5,
+            "distortion_model": "plumb_bob",
+        }
+
+    def frame(self, number: int) -> SourceFrame:
+        frame = super().frame(number)
+        odometry = Odometry(frame.stamp_ns or 0, "base_link", (self.SPEED, 0, 0), (0, 0, 0))
+        return replace(frame, vehicle=replace(self._vehicle, odometry=odometry))
+
+    def _draw(self, seconds: float) -> tuple[Warmth, Drawn]:
+        driven = self.SPEED * seconds
+        dip = self._DIP * math.sin(math.pi * min(max(seconds - 1.2, 0) / 1.6, 1))
+        horizon = _HORIZON - _FOCAL * math.tan(dip)
+        # The houses are far enough off to be drawn once and then enlarged.
+        zoom = 1 / (1 - driven / 110)
+        shift = (COLUMNS / 2 * (1 - zoom), horizon - _HORIZON * zoom)
+        warp = np.column_stack([np.eye(2) * zoom, np.multiply(shift, _OVERSAMPLE)])
+        size = self._backdrop.shape[::-1]
+        canvas = cv2.warpAffine(self._backdrop, warp, size, borderMode=cv2.BORDER_REPLICATE)
+
+        def pen(right: float, ahead: float) -> _Pen:
+            return _Pen(canvas, right, ahead, horizon)
+
+        return canvas, [
+            ("car", _car(pen(-2.4, 62 - driven - 5 * seconds))),
+            ("person", _person(pen(7.0, 44 - driven), seconds + 0.3)),
+            ("person", _person(pen(-6.4, 42 - driven), seconds)),
+            ("person", _person(pen(-5.2, 40 - driven), seconds + 0.6)),
+            ("person", _person(pen(*self.pedestrian(seconds)), seconds)),
+        ]
 
 
 class _Pen:
     """Draws in metres, right and up from a spot on the ground."""
 
-    def __init__(self, canvas: Canvas, right: float, ahead: float) -> None:
-        self._canvas, self._scale = canvas, _FOCAL / ahead
+    def __init__(
+        self, canvas: Warmth, right: float, ahead: float, horizon: float = _HORIZON
+    ) -> None:
+        self._canvas = canvas
+        self._scale = _FOCAL / ahead
         self._origin = np.array(
-            [COLUMNS / 2 + right * self._scale, _HORIZON + _CAMERA_HEIGHT * self._scale]
+            [COLUMNS / 2 + right * self._scale, horizon + _CAMERA_HEIGHT * self._scale]
         )
 
     def pixels(self, *points: tuple[float, float]) -> NDArray[np.float64]:
@@ -105,19 +184,22 @@ def _car(pen: _Pen) -> tuple[float, float, float, float]:
     return pen.box(0.95, 1.46)
 
 
-def _backdrop(rng: np.random.Generator) -> Canvas:
-    rows, columns = ROWS * _OVERSAMPLE, COLUMNS * _OVERSAMPLE
+def _backdrop(rng: np.random.Generator) -> Warmth:
+    rows = ROWS * _OVERSAMPLE
+    columns = COLUMNS * _OVERSAMPLE
     sky_to_road = np.interp(
         np.arange(rows) / _OVERSAMPLE, [0, _HORIZON, _HORIZON + 1, ROWS], [10, 70, 112, 140]
     )
     canvas = np.repeat(sky_to_road[:, None], columns, 1).astype(np.uint8)
     for side in (-1, 1):
-        far, near = _Pen(canvas, 4.2 * side, 400), _Pen(canvas, 4.2 * side, 3)
+        far = _Pen(canvas, 4.2 * side, 400)
+        near = _Pen(canvas, 4.2 * side, 3)
         verge = np.vstack([far.pixels((0, 0), (400 * side, 0)), near.pixels((9 * side, 0), (0, 0))])
         cv2.fillPoly(canvas, [(verge * _OVERSAMPLE).astype(np.int32)], (108,), cv2.LINE_AA)
     for ahead in np.geomspace(170, 30, 9):
         for side in (-1, 1):
-            house, height = _Pen(canvas, 19 * side, ahead), rng.uniform(6, 12)
+            house = _Pen(canvas, 19 * side, ahead)
+            height = rng.uniform(6, 12)
             house.slab(rng.uniform(92, 116), -6, 0, 6, height)
             for floor in np.arange(3.6, height - 2, 3):
                 for window in (-4.6, -1, 2.6):

@@ -17,6 +17,7 @@ _COLOURS = {
 _OTHER_COLOURS = ((255, 110, 220), (0, 160, 255), (200, 255, 150), (255, 150, 150))
 _LONGEST_SHOWN_SECONDS = 10.0  # a longer time to collision is mostly noise
 _MOST_STEPS = 12  # lines that a label moves from its box
+_SLACK = 1e-3  # so that rounding does not make neighbours overlap
 
 Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -39,8 +40,11 @@ def describe(tracks: Tracks, row: int) -> str:
     metres = math.hypot(*tracks.positions[row, :2])
     if math.isnan(metres):
         return f"{name} {tracks.scores[row]:.2f}"
-    text = f"{name}: {metres:.{int(metres < 10)}f} m"
-    seconds = tracks.times_to_collision[row]
+    return f"{name}: {range_and_time(metres, tracks.times_to_collision[row])}"
+
+
+def range_and_time(metres: float, seconds: float) -> str:
+    text = f"{metres:.1f} m" if metres < 10 else f"{metres:.0f} m"
     return f"{text}, TTC {seconds:.1f} s" if seconds < _LONGEST_SHOWN_SECONDS else text
 
 
@@ -63,19 +67,24 @@ def lay_out(
 ) -> list[Rectangle | None]:
     """A place for each box's label within `bounds`, where it covers no other label.
 
-    Earlier boxes get the better places. In a dense crowd, the last ones get None.
+    If it can, it covers no box either. Earlier boxes get the better places, and in a dense crowd
+    the last ones get None.
     """
     places: list[Rectangle | None] = []
     for box, width in zip(boxes, widths, strict=True):
         left = max(min(box[0], bounds[2] - width), bounds[0])
-        in_the_way = [
-            place for place in places if place and place[0] < left + width and left < place[2]
-        ]
+        right = left + width
+        # Only those in the label's own columns can be in its way.
+        labels = [each for each in places if each and each[0] < right and left < each[2]]
+        objects = [each for each in boxes if each[0] < right and left < each[2]]
+        tops = [top for top in _tops(box, height) if bounds[1] <= top <= bounds[3] - height]
         free = (
-            (left, top, left + width, top + height)
-            for top in _tops(box, height)
-            if bounds[1] <= top <= bounds[3] - height
-            and all(abs(top - place[1]) >= height * (1 - 1e-6) for place in in_the_way)
+            (left, top, right, top + height)
+            for in_the_way in (labels + objects, labels)
+            for top in tops
+            if all(
+                top + height <= each[1] + _SLACK or each[3] <= top + _SLACK for each in in_the_way
+            )
         )
         places.append(next(free, None))
     return places
