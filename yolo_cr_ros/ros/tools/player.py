@@ -30,6 +30,7 @@ log = logging.getLogger("yolo_cr_ros.player")  # under -m, __name__ is not ours
 
 _START_SECONDS = 600.0  # a first start may build a TensorRT engine
 _ANSWER_SECONDS = 30.0
+_ODOMETRY_LEAD_SECONDS = 0.01
 _SETTLE_SECONDS = 2.5  # a recorder or planner may discover the detector this much later than we do
 
 
@@ -92,6 +93,8 @@ class Player:
                 return
             if frame.vehicle and frame.vehicle.odometry:
                 self._publish("odom", to_odometry(frame.vehicle.odometry), 1)
+                if lock_step:  # the node should have it before the frame, as it has offline
+                    self.spin_until(lambda: False, _ODOMETRY_LEAD_SECONDS)
             self._awaited = header
             self.answer = None
             self._sent = time.perf_counter()
