@@ -1,32 +1,32 @@
 """Detect objects in images, folders, videos or bags."""
 
 import argparse
+import json
 import logging
-import sys
-import time
 from pathlib import Path
+from typing import Any
 
+from yolo_cr_ros.cli.fleet_options import SETTINGS, add_ray, camera_from, model_from, settings_from
 from yolo_cr_ros.cli.options import (
     add_overwrite,
     add_settings,
     check_outputs,
     check_replaceable_bag,
-    detector_from,
 )
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.settings import (
-    CameraSettings,
-    ModelSettings,
-    MountSettings,
-    SelectionSettings,
-    pick,
-)
+from yolo_cr_ros.files import staged
 
 log = logging.getLogger(__name__)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="Images, videos, bags, or trees of them.",
+    )
     parser.add_argument(
         "--json",
         type=Path,
@@ -43,44 +43,52 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--bag", type=Path, metavar="DIR", help="Write detections and tracks as a new bag."
     )
     parser.add_argument("--topic", help="The image topic, where a bag has several.")
+    parser.add_argument(
+        "--summary",
+        type=Path,
+        metavar="FILE",
+        help="Write hours, detections and time spent blind here as JSON, for each input and all.",
+    )
+    add_ray(parser)
     add_overwrite(parser)
-    add_settings(parser, ModelSettings, SelectionSettings, CameraSettings, MountSettings)
+    add_settings(parser, *SETTINGS)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from yolo_cr_ros.io.detecting import ResultFiles, detect_recording, open_sinks
+    from yolo_cr_ros.fleet.detecting import DetectJob, detect_all
+    from yolo_cr_ros.fleet.drives import DriveSummary
+    from yolo_cr_ros.fleet.recordings import find_recordings
+    from yolo_cr_ros.fleet.runner import Fleet
     from yolo_cr_ros.io.readers import is_stills
-    from yolo_cr_ros.io.writers import json_lines, overlay_name
-    from yolo_cr_ros.pipeline.setup import CameraSetup
-    from yolo_cr_ros.thermal.optics import Optics
 
-    inputs = arguments.inputs
-    overlays = [arguments.out / overlay_name(path) if arguments.out else None for path in inputs]
-    check_outputs([arguments.json, arguments.bag, *overlays], inputs, arguments.overwrite)
-    check_replaceable_bag(arguments.bag)
-    if arguments.bag and any(is_stills(path) for path in inputs):
-        raise InputError("--bag needs stamped frames, from a bag or a video")
-    setup = CameraSetup(
-        Optics(pick(CameraSettings, vars(arguments))), pick(MountSettings, vars(arguments))
+    tasks = find_recordings(arguments.inputs)
+    job = DetectJob(
+        (model_from(arguments),),
+        *camera_from(arguments),
+        topic=arguments.topic,
+        json=arguments.json,
+        bag=arguments.bag,
+        overlays=arguments.out,
     )
-    detector = detector_from(arguments)
+    outputs = [arguments.json, arguments.bag, arguments.summary]
+    check_outputs([*outputs, *map(job.overlay_of, tasks)], arguments.inputs, arguments.overwrite)
+    check_replaceable_bag(arguments.bag)
+    if arguments.bag and any(is_stills(task.path) for task in tasks):
+        raise InputError("--bag needs stamped frames, from a bag or a video")
 
-    failures = []
-    with open_sinks(ResultFiles(arguments.json, arguments.bag)) as files:
-        sinks = files or [json_lines(sys.stdout)]
-        for path, overlay in zip(inputs, overlays, strict=True):
-            started = time.perf_counter()
-            try:
-                done = detect_recording(
-                    path, detector, setup, ResultFiles(overlay=overlay), arguments.topic, sinks
-                )
-            except InputError as error:  # the other inputs keep their results
-                failures.append(str(error))
-                continue
-            log.info(
-                "%s; %.0f a second", done.summary, done.frames / (time.perf_counter() - started)
-            )
-        if len(failures) == len(inputs):  # raised in here, so that no empty result is left
-            raise InputError("; ".join(failures))
-    if failures:
-        raise InputError("; ".join(failures))
+    pooled = DriveSummary()
+    recordings: list[dict[str, Any]] = []
+    with Fleet(arguments.ray, [*outputs, arguments.out]) as fleet:
+        for task, done in detect_all(job, tasks, fleet):
+            log.info("%s; %s; %.0f frames a second", done.note, done.drive, done.rate)
+            pooled += done.drive
+            about = {"source": str(task.path), "backend": done.backend, "notes": [done.note]}
+            recordings.append(about | done.drive.figures())
+    if len(tasks) > 1:
+        log.info("%d recordings: %d frames; %s", len(recordings), pooled.frames, pooled)
+    if arguments.summary:
+        summary = pooled.figures() | {"recordings": recordings, "skipped": fleet.skipped}
+        summary |= {"model": job.models[0].describe(), "settings": settings_from(arguments)}
+        with staged(arguments.summary) as draft:
+            draft.write_text(json.dumps(summary, indent=1) + "\n")
+    fleet.raise_if_skipped()

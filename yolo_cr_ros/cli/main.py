@@ -6,12 +6,24 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from yolo_cr_ros.cli import ablate, bag, bench, detect, dictionary, doctor, evaluate, export, train
+from yolo_cr_ros.cli import (
+    ablate,
+    bag,
+    bench,
+    detect,
+    dictionary,
+    doctor,
+    evaluate,
+    export,
+    mine,
+    train,
+)
 from yolo_cr_ros.errors import InputError, require
 
 _COMMANDS = {
     "detect": detect,
     "eval": evaluate,
+    "mine": mine,
     "bag": bag,
     "train": train,
     "dictionary": dictionary,

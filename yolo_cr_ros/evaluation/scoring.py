@@ -71,7 +71,7 @@ def score_observations(
     evaluation = Evaluation(
         Subject.of(detector),
         tally,
-        getattr(source, "labelled", None),
+        source.labelled,
         frames_trained_on=trained_on,
         notes=(source.summary(len(tally.frames)),),
     )

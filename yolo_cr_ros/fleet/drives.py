@@ -1,14 +1,16 @@
 """What can be said of a drive without labels: its length, detections, and the camera's health."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from yolo_cr_ros.io.source import SourceFrame
 from yolo_cr_ros.pipeline.observation import Observation
 
 _LONGEST_STEP_SECONDS = 1.0  # between frames; for longer, the camera was silent
+_CAUSE = re.compile(r"(?:^|; )([^:;]+):")  # messages are like "cause: details; cause: details"
 
 Observed = tuple[SourceFrame, Observation]
 
@@ -30,29 +32,6 @@ class DriveSummary:
     def __add__(self, other: "DriveSummary") -> "DriveSummary":
         names = [each.name for each in fields(self)]
         return DriveSummary(*(getattr(self, name) + getattr(other, name) for name in names))
-
-    def watch(self, observed: Iterable[Observed]) -> Iterator[Observed]:
-        """Count a recording's frames as they pass. Each lasts until the next one comes."""
-        last: Observation | None = None
-        last_ns = None
-        step = 0.0
-        for frame, seen in observed:
-            # A bag's own clock goes on when a driver's stamps stand still or jump.
-            now_ns = frame.recorded_ns or frame.stamp_ns
-            if last is not None and last_ns is not None and now_ns is not None:
-                gap = (now_ns - last_ns) / 1e9
-                if 0 <= gap <= _LONGEST_STEP_SECONDS:
-                    step = gap
-                elif gap > 0 and frame.recorded_ns:
-                    self.silent_seconds += gap - step
-                    self.seconds += gap - step
-                self._spend(last, step)
-            self._count(seen)
-            last = seen
-            last_ns = now_ns
-            yield frame, seen
-        if last is not None and last_ns is not None:
-            self._spend(last, step)
 
     def figures(self) -> dict[str, Any]:
         return {
@@ -78,21 +57,57 @@ class DriveSummary:
             f"impaired for {self.impaired_seconds:.1f} s{silent}"
         )
 
-    def _count(self, seen: Observation) -> None:
-        self.frames += 1
-        self.detections.update(seen.detections.labels)
-        if seen.fault:
-            self.blind_frames += 1
-        elif seen.warning:
-            self.impaired_frames += 1
-        if message := seen.fault or seen.warning:
-            self.causes.update(
-                {part.partition(":")[0] for part in message.split("; ") if ":" in part}
-            )
 
-    def _spend(self, seen: Observation, seconds: float) -> None:
-        self.seconds += seconds
+class DriveWatch:
+    """Is called with each frame of a recording. A frame lasts until the next one comes."""
+
+    def __init__(self) -> None:
+        self._summary = DriveSummary()
+        self._last: tuple[int, Observation] | None = None
+        self._step = 0.0
+
+    def __call__(self, frame: SourceFrame, seen: Observation) -> None:
+        summary = self._summary
+        summary.frames += 1
+        summary.detections.update(seen.detections.labels)
         if seen.fault:
-            self.blind_seconds += seconds
+            summary.blind_frames += 1
         elif seen.warning:
-            self.impaired_seconds += seconds
+            summary.impaired_frames += 1
+        if message := seen.fault or seen.warning:
+            summary.causes.update(set(_CAUSE.findall(message)))
+
+        # A bag's own clock goes on when a driver's stamps stand still or jump.
+        now_ns = frame.recorded_ns or frame.stamp_ns
+        if now_ns is None:
+            return
+        if self._last:
+            gap = (now_ns - self._last[0]) / 1e9
+            if 0 <= gap <= _LONGEST_STEP_SECONDS:
+                self._step = gap
+            elif gap > 0 and frame.recorded_ns:
+                summary.silent_seconds += gap - self._step
+                summary.seconds += gap - self._step
+            self._spend(summary)
+        self._last = now_ns, seen
+
+    def passing(self, observed: Iterable[Observed]) -> Iterator[Observed]:
+        for frame, seen in observed:
+            self(frame, seen)
+            yield frame, seen
+
+    def summary(self) -> DriveSummary:
+        summary = replace(self._summary)
+        self._spend(summary)
+        return summary
+
+    def _spend(self, summary: DriveSummary) -> None:
+        """Add the time of the last frame."""
+        if not self._last:
+            return
+        _, seen = self._last
+        summary.seconds += self._step
+        if seen.fault:
+            summary.blind_seconds += self._step
+        elif seen.warning:
+            summary.impaired_seconds += self._step

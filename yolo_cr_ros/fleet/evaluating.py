@@ -12,16 +12,16 @@ from yolo_cr_ros.datasets.layouts import holds_labels, read_dataset
 from yolo_cr_ros.datasets.options import LabelOptions, Split
 from yolo_cr_ros.datasets.playback import open_labelled
 from yolo_cr_ros.detector import Detector
-from yolo_cr_ros.errors import InputError, require
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.comparison import check_same_frames, compare
 from yolo_cr_ros.evaluation.gallery import LOST, Mistake, find_mistakes, with_crops, worst
 from yolo_cr_ros.evaluation.results import Evaluation
 from yolo_cr_ros.evaluation.scoring import score_observations, score_recorded
 from yolo_cr_ros.evaluation.summary import check_scorable, summarise
 from yolo_cr_ros.evaluation.tally import LOWEST_SCORE
-from yolo_cr_ros.fleet.drives import DriveSummary
+from yolo_cr_ros.fleet.drives import DriveSummary, DriveWatch
 from yolo_cr_ros.fleet.jobs import Job, Task, file_versions
-from yolo_cr_ros.io.readers import is_bag, open_source
+from yolo_cr_ros.io.readers import is_bag, open_source, require_bags
 from yolo_cr_ros.io.replay import replay
 from yolo_cr_ros.io.source import Source
 
@@ -52,28 +52,28 @@ class LabelledJob(Job):
     allow_unlabelled: bool
 
     def run(self, detectors: Sequence[Detector], task: Task, folder: Path) -> Scored:
-        drives = [DriveSummary() for _ in detectors]
+        watches = [DriveWatch() for _ in detectors]
         if self.allow_unlabelled and not self._has_labels(task.path):
             source = open_source(task.path, self.labels.topic)
-            for _ in drives[0].watch(replay(source, detectors[0], self.setup())):
-                pass
-            note = f"{source.summary(drives[0].frames)}; no labels"
-            return Scored([], {"notes": [note]}, drives[0], [])
+            for frame, seen in replay(source, detectors[0], self.setup()):
+                watches[0](frame, seen)
+            drive = watches[0].summary()
+            return Scored([], {"notes": [f"{source.summary(drive.frames)}; no labels"]}, drive, [])
 
         evaluations = []
-        for detector, drive in zip(detectors, drives, strict=True):
+        for detector, watch in zip(detectors, watches, strict=True):
             source = self._open(task.path)
-            observed = drive.watch(replay(source, detector, self.setup(), LOWEST_SCORE))
+            observed = watch.passing(replay(source, detector, self.setup(), LOWEST_SCORE))
             evaluations.append(score_observations(source, detector, observed))
             check_same_frames(evaluations[0].tally, evaluations[-1].tally)
         compared = len(evaluations) > 1
         mistakes = find_mistakes(*evaluations) if self.crops or compared else []
         if self.crops:
             mistakes = with_crops(mistakes, self._open(task.path))
-        return Scored(evaluations, summarise(evaluations[:1]), drives[0], mistakes)
+        return Scored(evaluations, summarise(evaluations[:1]), watches[0].summary(), mistakes)
 
     def version(self, task: Task) -> Any:
-        if is_bag(task.path) or not holds_labels(task.path):
+        if is_bag(task.path) or not task.path.exists() or not holds_labels(task.path):
             return super().version(task)
         # A data set's labels and images can lie anywhere.
         try:
@@ -88,7 +88,7 @@ class LabelledJob(Job):
 
     def _has_labels(self, path: Path) -> bool:
         if not is_bag(path):
-            return holds_labels(path)
+            return path.exists() and holds_labels(path)
         return _has_truth(_open_bag(path), self.labels.truth_topic)
 
 
@@ -201,7 +201,7 @@ def _has_truth(bag: Any, topic: str | None) -> bool:
 
 
 def _open_bag(path: Path) -> Any:
-    require("reading a bag", "bags", "rosbags")
+    require_bags()
     from yolo_cr_ros.io.bags.recording import Recording
 
     return Recording(path)

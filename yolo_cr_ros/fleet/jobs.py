@@ -1,5 +1,6 @@
 """What a fleet runs: one job, with its models, over a task for each recording."""
 
+import errno
 import hashlib
 import pickle
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from yolo_cr_ros.settings import CameraSettings, ModelSettings, MountSettings, S
 from yolo_cr_ros.thermal.view import FieldOfView
 
 RESULT_FILE = "result.pickle"
+# No fault of the recording's. `files.staged` words a full disk itself, without a number.
+_CANNOT_WRITE = (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,17 @@ class Model:
         arguments = asdict(settings) | asdict(self.selection)
         return Detector(**arguments | {"checkpoint": self.checkpoint, "dictionary": None})
 
+    def thresholds(self) -> dict[str, float]:
+        """Of the classes that it reports."""
+        return Selector(self.checkpoint, self.selection).thresholds
+
     def describe(self) -> dict[str, Any]:
         """For reports. The hashes are those that `sha256sum` gives for the files."""
         return {
             "checkpoint": self.settings.checkpoint,
             "sha256": self.sha256,
             "dictionary_sha256": self.dictionary_sha256,
-            "thresholds": Selector(self.checkpoint, self.selection).thresholds,
+            "thresholds": self.thresholds(),
         }
 
 
@@ -102,6 +109,8 @@ def perform(job: Job, detectors: Sequence[Detector], task: Task, folder: Path) -
     try:
         result = job.run(detectors, task, folder)
     except Exception as error:  # damaged files raise anything, and must not cost the others
+        if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
+            raise
         reason = str(error) if isinstance(error, InputError | OSError) else repr(error)
         return reason if str(task.path) in reason else f"{task.path}: {reason}"
     with (folder / RESULT_FILE).open("wb") as file:

@@ -5,15 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.fleet.jobs import Task
 from yolo_cr_ros.io.bags.splits import are_one_bag
+from yolo_cr_ros.io.flir_sequence import FLIR_SUFFIXES
 from yolo_cr_ros.io.readers import is_bag
-from yolo_cr_ros.thermal.images import IMAGE_SUFFIXES, natural_order
+from yolo_cr_ros.io.stills import STILL_SUFFIXES
+from yolo_cr_ros.thermal.images import natural_order
 
-VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .ts .mts .wmv .h264 .h265 .mjpeg .mjpg".split()  # noqa: SIM905
-)
+_VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv"),
+    *(".mpg", ".mpeg", ".mts", ".m2ts", ".h264", ".h265", ".mjpeg", ".mjpg"),
+    *FLIR_SUFFIXES,
+}
 
 
 def find_recordings(
@@ -26,8 +29,6 @@ def find_recordings(
     """
     found: dict[Path, tuple[Path, int]] = {}  # by real path: as it was given, and its name's depth
     for root in inputs:
-        if not root.exists():
-            raise InputError(f"{root}: no such file or folder")
         inside = _walk(root, is_dataset, set()) if root.is_dir() else []
         # What holds no recording is left for its reader to refuse, in its own words.
         for path in inside or [root]:
@@ -51,11 +52,11 @@ def _walk(folder: Path, is_dataset: Callable[[Path], bool], visited: set[Path]) 
     folders = [path for path in entries if path.is_dir()]
     files = [path for path in entries if not path.is_dir()]
     below = [path for each in folders for path in _walk(each, is_dataset, visited)]
-    videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+    videos = [path for path in files if path.suffix.lower() in _VIDEO_SUFFIXES]
     others = [path for path in below if not _is_stills(path, is_dataset)]
 
     bags = list(_bags(folder, files, alone=not below and not videos))
-    has_images = any(path.suffix.lower() in IMAGE_SUFFIXES for path in files)
+    has_images = any(path.suffix.lower() in STILL_SUFFIXES for path in files)
     # A folder of images takes in those of all the folders under it.
     if not bags and (has_images or (below and not others and not videos)):
         return [folder, *videos, *others]

@@ -34,14 +34,14 @@ class Fleet(ExitStack):
         if ray_address is not None:
             require("--ray", "ray", "ray")
         self.skipped: dict[str, str] = {}  # each recording's path, and why
-        self._ray_address = ray_address
+        self.ray_address = ray_address
         self._ray = self.enter_context(ExitStack())  # first, so that it outlasts its workers
         self._connected = False
         self._outputs = [path.resolve() for path in outputs if path]
 
     def run(self, job: Job, tasks: Sequence[Task], keep: bool = True) -> Iterator[Finished]:
         """In the tasks' order, one in memory at a time. Without `keep`, only until all is done."""
-        if len(tasks) == 1 and self._ray_address is None:
+        if len(tasks) == 1 and self.ray_address is None:
             yield self._run_alone(job, tasks[0])
             return
         command = (type(job).__name__, self._outputs or (job, tasks))
@@ -60,8 +60,7 @@ class Fleet(ExitStack):
                 done, error = next(outcomes)
                 waiting.remove(done.name)
                 if error:
-                    log.warning("skipping a recording: %s", error)
-                    self.skipped[str(done.path)] = error
+                    self.skip(done, error)
                     failed.add(done.name)
                 else:
                     journal.confirm(done)
@@ -71,6 +70,10 @@ class Fleet(ExitStack):
         outcomes.close()
         if len(failed) == len(tasks):
             self.raise_if_skipped()
+
+    def skip(self, task: Task, reason: str) -> None:
+        log.warning("skipping a recording: %s", reason)
+        self.skipped[str(task.path)] = reason
 
     def raise_if_skipped(self) -> None:
         """Call it once the others' results are written, so that the exit status tells."""
@@ -88,7 +91,7 @@ class Fleet(ExitStack):
         self, job: Job, tasks: Sequence[Task], journal: Journal
     ) -> Generator[tuple[Task, str | None], None, None]:
         """Each task as it ends, with why it failed. Nothing starts until one is asked for."""
-        if self._ray_address is None:
+        if self.ray_address is None:
             detectors = [model.open() for model in job.models]
             for task in tasks:
                 with journal.writing(task) as folder:
@@ -100,6 +103,6 @@ class Fleet(ExitStack):
         from yolo_cr_ros.fleet.ray_start import connected
 
         if not self._connected:
-            self._ray.enter_context(connected(self._ray_address))
+            self._ray.enter_context(connected(self.ray_address))
             self._connected = True
         yield from perform_on_ray(job, tasks, journal)

@@ -4,6 +4,8 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
+from yolo_cr_ros.io.readers import require_bags
+
 _PART = re.compile(r"(.*)_(\d+)\..+")
 _LONGEST_JOINT_NS = 1_000_000_000
 
@@ -23,6 +25,7 @@ def are_one_bag(files: list[Path]) -> bool:
 
 def _time_span(file: Path) -> tuple[int, int] | None:
     """None for a file that is compressed or cut off."""
+    require_bags()
     from rosbags import rosbag1, rosbag2
 
     try:

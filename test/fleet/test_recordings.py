@@ -1,0 +1,59 @@
+import shutil
+
+import pytest
+from samples import write_coco
+
+pytest.importorskip("rosbags")
+pytest.importorskip("scipy")
+
+from fleets import write_drive
+
+from yolo_cr_ros.fleet.evaluating import is_dataset
+from yolo_cr_ros.fleet.recordings import find_recordings
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def names(*inputs, **options):
+    return [task.name for task in find_recordings(inputs, **options)]
+
+
+def test_a_tree_of_every_kind(tmp_path):
+    touch(tmp_path / "fleet", "split/split_0.db3", "split/split_1.db3", "lone/x.bag", "lone/y.MCAP")
+    touch(tmp_path / "fleet", "ros2/metadata.yaml", "ros2/a.mcap", "ros2/b.mcap", "notes.txt")
+    touch(tmp_path / "fleet", "clip10.MP4", "clip9.avi", "stills/day/1.png", "stills/night/1.tiff")
+    touch(tmp_path / "fleet", ".partial-x/a.mcap", "lone/._x.bag", "gutted/metadata.yaml")
+    (tmp_path / "fleet/lone/loop").symlink_to(tmp_path / "fleet")
+    expected = "clip9.avi clip10.MP4 gutted lone/x.bag lone/y.MCAP ros2 split stills"
+    assert names(tmp_path / "fleet") == [f"fleet/{name}" for name in expected.split()]
+
+
+def test_the_same_name_twice_and_the_same_recording_twice(tmp_path):
+    touch(tmp_path, "a/day/drive.mcap", "b/day/drive.mcap", "b/other.mp4")
+    inputs = ["a/day/drive.mcap", "b/day/drive.mcap", "b/other.mp4", "a/../b/other.mp4"]
+    found = names(*(tmp_path / each for each in inputs))
+    assert found == ["a/day/drive.mcap", "b/day/drive.mcap", "other.mp4"]
+
+
+def test_numbered_files_are_one_bag_only_if_they_follow_each_other(street, tmp_path):
+    parts = {"whole": (street[:3], street[3:6]), "two": (street[:3], street[:3])}
+    for folder, drives in parts.items():
+        (tmp_path / folder).mkdir()
+        for number, frames in enumerate(drives):
+            bag = write_drive(tmp_path / f"{folder}{number}", frames)
+            shutil.move(next(bag.glob("*.mcap")), tmp_path / folder / f"drive_{number}.mcap")
+    assert names(tmp_path / "whole") == ["whole"]
+    assert names(tmp_path / "two") == ["two/drive_0.mcap", "two/drive_1.mcap"]
+
+
+def test_splits_are_one_data_set_and_neighbours_are_not(street, tmp_path):
+    for name in ("set/train", "set/val", "more/day", "more/night"):
+        write_coco(tmp_path / "all" / name, street[:1])
+    write_drive(tmp_path / "all/more/bag", street[:1])
+    found = names(tmp_path / "all", is_dataset=is_dataset)
+    assert found == ["all/more/bag", "all/more/day", "all/more/night", "all/set"]

@@ -1,0 +1,1 @@
+"""Picks the frames that are most worth labelling."""
