@@ -13,6 +13,7 @@ from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.objects import labelled_objects
+from yolo_cr_ros.evaluation.ranges import labelled_ranges
 from yolo_cr_ros.evaluation.results import Evaluation, Subject
 from yolo_cr_ros.evaluation.summary import detection_figures
 from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Tally, TallyWriter
@@ -62,7 +63,8 @@ def score_observations(
             frame.truth,
             seen.all_boxes,
             seen.detections,
-            seen.detections,
+            seen.tracks.as_detections(),
+            labelled_ranges(frame.truth, seen),
         )
         trained_on += bool(fingerprints(Path(frame.source).name, frame.image) & trained_frames)
     tally = writer.finish()

@@ -18,8 +18,14 @@ def doubt(published: Detections, all_boxes: Detections) -> float:
 
 
 def flicker(seen: Observation) -> float:
-    """FLICKER"""
-    return 0.0
+    """Tracks that the frame's detections have dropped, and detections that no track bears out."""
+    found = seen.detections
+    if found.track_ids is None:
+        return 0.0
+    dropped = ~np.isin(seen.tracks.ids, found.track_ids)
+    # Every object starts without a track, so a sure detection counts for little.
+    unconfirmed = ~np.isin(found.track_ids, seen.tracks.ids)
+    return float(dropped.sum() + (1 - found.scores[unconfirmed]).sum(dtype=float))
 
 
 def disagreement(published: Detections, referee: Detections) -> float:

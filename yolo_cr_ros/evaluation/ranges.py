@@ -1,0 +1,29 @@
+"""How far away labelled objects are. Labels give only pixels, so the ground is taken as flat."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.io.truth import Truth
+from yolo_cr_ros.pipeline.observation import Observation
+
+
+def labelled_ranges(truth: Truth, seen: Observation) -> NDArray[np.float64]:
+    """Metres to each box's feet: NaN without geometry or feet, and infinite above the horizon.
+
+    No detection has a say in it, so two models are judged on the same ranges.
+    """
+    ranges = np.full(len(truth.labels), np.nan)
+    setup = seen.setup
+    geometry = setup.geometry(seen.grey.shape) if seen.mount and len(ranges) else None
+    if geometry is None:
+        return ranges
+    lens, mount = geometry
+    left, _, right, bottom = setup.optics.to_picture(truth.xyxy, seen.grey.shape).T.astype(float)
+    rays = lens.rays(np.column_stack([(left + right) / 2, bottom])) @ mount.optical_to_level.T
+    forward, sideways, up = rays.T
+    ranges[:] = np.inf
+    np.divide(mount.height * np.hypot(forward, sideways), -up, ranges, where=up < 0)
+    airborne = set(map(canonical, setup.mount.airborne_classes))
+    ranges[[label in airborne for label in truth.labels]] = np.nan
+    return ranges
