@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 
+import numpy as np
 import pytest
 from samples import ROOT, cli
 
@@ -74,7 +75,7 @@ def test_the_local_ray_keeps_to_loopback(street, tmp_path):
     bag = write_drive(tmp_path / "bag", street[:2])
     script = 'ip link set lo up && "$@" && cat /proc/net/snmp /proc/net/snmp6 > counters'
     command = [sys.executable, "-m", "yolo_cr_ros", "detect", bag, "--ray"]
-    listeners = set()
+    sockets = set()
     children = set()
     with (tmp_path / "lines").open("w") as lines:
         process = psutil.Popen([*isolated, script, "sh", *command], cwd=tmp_path, stdout=lines)
@@ -83,15 +84,24 @@ def test_the_local_ray_keeps_to_loopback(street, tmp_path):
                 children.update(process.children(recursive=True))
                 for child in process.children(recursive=True):
                     assert "dashboard.py" not in " ".join(child.cmdline())
-                    listeners.update(each.laddr.ip for each in child.net_connections())
+                if children:  # by now it is in its own network
+                    sockets.update(local_addresses(process.pid))
             time.sleep(0.3)
     assert process.returncode == 0
     assert [len(json.loads(line)) > 2 for line in (tmp_path / "lines").open()] == [True, True]
-    assert listeners
-    assert all(ip_address(each.removeprefix("::ffff:")).is_loopback for each in listeners)
+    assert sockets
+    assert all((getattr(each, "ipv4_mapped", None) or each).is_loopback for each in sockets)
     assert unroutable(tmp_path / "counters") == 0
     _, alive = psutil.wait_procs(children, timeout=20)
     assert not [each for each in alive if each.status() != psutil.STATUS_ZOMBIE]
+
+
+def local_addresses(pid):
+    """Of every socket in a process's network. The kernel prints them as little-endian words."""
+    for protocol in ("tcp", "tcp6", "udp", "udp6"):
+        for row in Path(f"/proc/{pid}/net/{protocol}").read_text().splitlines()[1:]:
+            words = bytes.fromhex(row.split()[1].partition(":")[0])
+            yield ip_address(np.frombuffer(words, "<u4").astype(">u4").tobytes())
 
 
 def unroutable(counters: Path):

@@ -4,11 +4,10 @@ import pytest
 from samples import write_coco
 
 pytest.importorskip("rosbags")
-pytest.importorskip("scipy")
 
 from fleets import write_drive
 
-from yolo_cr_ros.fleet.evaluating import is_dataset
+from yolo_cr_ros.datasets.layouts import holds_labels
 from yolo_cr_ros.fleet.recordings import find_recordings
 
 
@@ -55,5 +54,10 @@ def test_splits_are_one_data_set_and_neighbours_are_not(street, tmp_path):
     for name in ("set/train", "set/val", "more/day", "more/night"):
         write_coco(tmp_path / "all" / name, street[:1])
     write_drive(tmp_path / "all/more/bag", street[:1])
-    found = names(tmp_path / "all", is_dataset=is_dataset)
+    found = names(tmp_path / "all", is_dataset=holds_labels)
     assert found == ["all/more/bag", "all/more/day", "all/more/night", "all/set"]
+
+
+def test_labels_beside_their_images_are_one_data_set(street, tmp_path):
+    write_coco(tmp_path / "export", street[:1], "json/coco.json", "images", prefix="")
+    assert names(tmp_path / "export", is_dataset=holds_labels) == ["export"]

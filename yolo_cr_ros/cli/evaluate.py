@@ -60,9 +60,10 @@ def run(arguments: argparse.Namespace) -> int:
     require("eval", "eval", "scipy")
     if arguments.out:
         require("a report", "eval", "matplotlib", "jinja2")
+    from yolo_cr_ros.datasets.layouts import holds_labels
     from yolo_cr_ros.evaluation.gates import Gate
     from yolo_cr_ros.evaluation.tables import as_text
-    from yolo_cr_ros.fleet.evaluating import Pool, is_dataset
+    from yolo_cr_ros.fleet.evaluating import Pool
     from yolo_cr_ros.fleet.recordings import find_recordings
     from yolo_cr_ros.fleet.runner import Fleet
 
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     outputs = [arguments.json, metrics, report]
     inputs = [*arguments.data, *filter(None, [arguments.detections_bag])]
     check_outputs(outputs, inputs, arguments.overwrite)
-    tasks = find_recordings(arguments.data, is_dataset)
+    tasks = find_recordings(arguments.data, holds_labels)
     job = _job(arguments, len(tasks))
 
     pool = Pool()

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.pipeline.observation import Observation
 
@@ -15,7 +16,10 @@ def labelled_ranges(truth: Truth, seen: Observation) -> NDArray[np.float64]:
     """
     ranges = np.full(len(truth.labels), np.nan)
     setup = seen.setup
-    geometry = setup.geometry(seen.grey.shape) if seen.mount and len(ranges) else None
+    try:
+        geometry = setup.geometry(seen.grey.shape) if setup.lens and len(ranges) else None
+    except InputError:  # the calibration does not fit, which the pipeline reports
+        return ranges
     if geometry is None:
         return ranges
     lens, mount = geometry

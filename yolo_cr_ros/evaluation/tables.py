@@ -62,7 +62,7 @@ def tables(summary: dict[str, Any]) -> dict[str, Table]:
         "Recall (and boxes) by range in metres": _bands(scored, "by_range"),
         "Miss rate at so many false alarms a frame": _miss_rates(scored),
         "Tracking": _tracking(summary["tracking"]),
-        "Recordings": _recordings(summary.get("recordings", [])),
+        "Recordings": _recordings(summary),
     }
     if against := summary.get("against"):
         title = f"Against the old model, with 95% intervals from {against['stretches']} stretches"
@@ -133,15 +133,26 @@ def _tracking(tracking: dict[str, Any] | None) -> Iterator[list[str]]:
             ]
 
 
-def _recordings(recordings: list[dict[str, Any]]) -> Iterator[list[str]]:
-    yield ["recording", "frames", "core AP50", "mAP50", "person recall", "blind s", "impaired s"]
-    for recording in recordings if len(recordings) > 1 else ():
-        drive = recording["drive"] or {}
+def _recordings(summary: dict[str, Any]) -> Iterator[list[str]]:
+    header = ["recording", "frames", "core AP50", "mAP50", "person recall"]
+    yield [*header, "hours", "detections", "blind s", "impaired s"]
+    recordings = summary.get("recordings", [])
+    if len(recordings) < 2 and summary["frames"]:
+        return
+    for recording in [*recordings, summary]:
+        drive = recording.get("drive") or {}
         person = recording.get("classes", {}).get("person", {})
-        shares = [recording.get("core_ap50"), recording.get("map50"), person.get("recall")]
-        seconds = [drive.get("blind_seconds"), drive.get("impaired_seconds")]
-        frames = recording.get("frames", drive.get("frames"))
-        yield [recording["source"], str(frames), *map(figure, shares + seconds)]
+        yield [
+            recording.get("source", "all"),
+            str(drive.get("frames") or recording["frames"]),
+            *map(
+                figure, [recording.get("core_ap50"), recording.get("map50"), person.get("recall")]
+            ),
+            figure(drive.get("hours"), ".3f"),
+            figure(drive.get("detections"), "d"),
+            figure(drive.get("blind_seconds")),
+            figure(drive.get("impaired_seconds")),
+        ]
 
 
 def _changes(against: dict[str, Any]) -> Iterator[list[str]]:

@@ -11,6 +11,7 @@ from yolo_cr_ros.datasets.frames import clean_truth
 from yolo_cr_ros.datasets.layouts import holds_labels, read_dataset
 from yolo_cr_ros.datasets.options import LabelOptions, Split
 from yolo_cr_ros.datasets.playback import open_labelled
+from yolo_cr_ros.datasets.recordings import has_ground_truth
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.comparison import check_same_frames, compare
@@ -73,7 +74,7 @@ class LabelledJob(Job):
         return Scored(evaluations, summarise(evaluations[:1]), watches[0].summary(), mistakes)
 
     def version(self, task: Task) -> Any:
-        if is_bag(task.path) or not task.path.exists() or not holds_labels(task.path):
+        if not holds_labels(task.path):
             return super().version(task)
         # A data set's labels and images can lie anywhere.
         try:
@@ -88,8 +89,10 @@ class LabelledJob(Job):
 
     def _has_labels(self, path: Path) -> bool:
         if not is_bag(path):
-            return path.exists() and holds_labels(path)
-        return _has_truth(_open_bag(path), self.labels.truth_topic)
+            return holds_labels(path)
+        if topic := self.labels.truth_topic:  # only some of a fleet's bags may have it
+            return topic.lstrip("/") in {name.lstrip("/") for name, _ in _open_bag(path).counts}
+        return has_ground_truth(path, self.labels)
 
 
 @dataclass(frozen=True)
@@ -160,7 +163,9 @@ class Pool:
         summary = deepcopy(self._first) if alone else summarise(self.evaluations)
         if self._old:
             summary["against"] = self._against(summary)
-        if unlabelled := len(self._recordings) - len(self.evaluations):
+        if not self.evaluations:
+            summary["notes"].append("WARNING: no recording has labels, so nothing is scored.")
+        elif unlabelled := len(self._recordings) - len(self.evaluations):
             summary["notes"].append(
                 f"{unlabelled} of the {len(self._recordings)} recordings have no labels, "
                 "and are summarised but not scored."
@@ -187,17 +192,6 @@ class Pool:
                 f"WARNING: the old model was trained on {count} of these frames."
             )
         return against | {"old": before}
-
-
-def is_dataset(folder: Path) -> bool:
-    return not is_bag(folder) and holds_labels(folder)
-
-
-def _has_truth(bag: Any, topic: str | None) -> bool:
-    from yolo_cr_ros.io.bags.types import DETECTIONS
-
-    names = [name.lstrip("/") for name in bag.topics(DETECTIONS)]
-    return topic.lstrip("/") in names if topic else any("truth" in name.lower() for name in names)
 
 
 def _open_bag(path: Path) -> Any:

@@ -30,6 +30,9 @@ def find_recordings(
     found: dict[Path, tuple[Path, int]] = {}  # by real path: as it was given, and its name's depth
     for root in inputs:
         inside = _walk(root, is_dataset, set()) if root.is_dir() else []
+        others = [path for path in inside if not _is_stills(path, is_dataset)]
+        if len(others) == 1 < len(inside) and is_dataset(others[0]):
+            inside = []  # labels, and beside them their images
         # What holds no recording is left for its reader to refuse, in its own words.
         for path in inside or [root]:
             found.setdefault(path.resolve(), (path, len(path.relative_to(root).parts) + 1))
