@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -14,7 +15,7 @@ from yolo_cr_ros.backends.lanes import Lanes
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
-from yolo_cr_ros.pipeline.inspection import inspect_still, joined
+from yolo_cr_ros.pipeline.inspection import glance_at_still, joined
 from yolo_cr_ros.pipeline.orientation import EVIDENCE_SCORE, check_orientation
 from yolo_cr_ros.pipeline.selection import Candidates, Selector
 from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings
@@ -76,6 +77,7 @@ class Detector:
             backend = open_backend(name, checkpoint, runtime.threads, canvas_shape)
         self._backend = backend
         self._lanes = Lanes(backend)
+        self._helper = None if runtime.threads == 1 else ThreadPoolExecutor(1, "health")
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -134,15 +136,20 @@ class Detector:
         Raises:
             InputError: `frame` is no thermal frame.
         """
-        inspection = inspect_still(frame, _WHOLE_FRAME)
-        found = self.search(inspection.grey) if inspection.worth_searching else Detections.empty()
+        inspection, find_impairments = glance_at_still(frame, _WHOLE_FRAME)
+        if not inspection.worth_searching:
+            return replace(Detections.empty(), fault=inspection.fault)
+        # The network releases the GIL, so these checks run beside it.
+        checks = self._helper.submit(find_impairments) if self._helper else None
+        found = self.search(inspection.grey)
+        impairments = find_impairments() if checks is None or checks.cancel() else checks.result()
         fault, warnings = inspection.verdict(found)
         if fault:
             return replace(Detections.empty(), fault=fault)
         turned = None
         if not inspection.fault:
             turned = check_orientation(inspection, found, self.search, _WHOLE_FRAME.settings)
-        return replace(self.reported(found), warning=joined([*warnings, turned]))
+        return replace(self.reported(found), warning=joined([*warnings, *impairments, turned]))
 
     def search(self, grey: Grey) -> Detections:
         """The three steps in a row, down to the boxes that count as evidence of health."""
@@ -157,9 +164,12 @@ class Detector:
         """
         return draw_canvas(grey, self._input_size, lowest_score)
 
-    def infer(self, canvases: Sequence[Canvas]) -> list[Candidates]:
-        """Step two: run the network. A CPU serves two threads at once, and others wait."""
-        with self._lanes.claim() as backend:
+    def infer(self, canvases: Sequence[Canvas], share_cores: bool = False) -> list[Candidates]:
+        """Step two: run the network. A CPU serves two threads at once, and others wait.
+
+        With `share_cores`, it takes only half of the CPU's threads even if no other frame is there.
+        """
+        with self._lanes.claim(share_cores) as backend:
             predictions = backend.predict_all([canvas.pixels for canvas in canvases])
             return [
                 self._selector.candidates(prediction, canvas.lowest_score)

@@ -23,10 +23,10 @@ class Lanes:
         self._changed = threading.Condition()
 
     @contextmanager
-    def claim(self) -> Iterator[Backend]:
+    def claim(self, share_cores: bool = False) -> Iterator[Backend]:
         """Waits for a backend that no other thread is using."""
         with self._changed:
-            alone = not self._callers
+            alone = not (self._callers or share_cores)
             self._callers += 1
             try:
                 self._changed.wait_for(lambda: self._idle and not self._whole_busy)

@@ -1,6 +1,6 @@
 """Renders a camera's frame for the network, and says how far it can be trusted."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -127,9 +127,14 @@ def inspect_still(frame: Pixels, view: FieldOfView) -> Inspection:
     Raises:
         InputError: `frame` is no thermal frame.
     """
+    inspection, impairments = glance_at_still(frame, view)
+    return replace(inspection, warnings=(*inspection.warnings, *impairments()))
+
+
+def glance_at_still(frame: Pixels, view: FieldOfView) -> tuple[Inspection, Callable[[], list[str]]]:
+    """`inspect_still` without its slowest checks, and what gives their warnings."""
     picture = _Picture(frame, view, ToneMapper())
-    inspection = picture.inspection
-    return replace(inspection, warnings=(*inspection.warnings, *picture.impairments()))
+    return picture.inspection, picture.impairments
 
 
 def joined(warnings: Iterable[str | None]) -> str | None:

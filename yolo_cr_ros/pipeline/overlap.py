@@ -5,19 +5,24 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.selection import Candidates
 from yolo_cr_ros.pipeline.stream import Prepared, infer
 
 Tag = TypeVar("Tag")
-_Request = tuple[Prepared, Future[Candidates | None]]
 
 _FRAMES_AHEAD = 4
 _PATIENCE_SECONDS = 5.0
-# Frame numbers. The second thread makes the backend load its halves, which few frames do not repay.
+# Frame numbers. From the second on, the backend runs as two halves, which take a moment to load.
 _THREADS_START_AT = (0, 16)
+
+
+class _Request(NamedTuple):
+    frame: Prepared
+    share_cores: bool
+    candidates: "Future[Candidates | None]"
 
 
 def observe_overlapped(
@@ -39,7 +44,7 @@ def observe_overlapped(
             if number in _THREADS_START_AT:
                 # A daemon, so that a backend that hangs cannot keep the process from exiting.
                 threading.Thread(target=_serve, args=[requests], daemon=True).start()
-            request: _Request = (prepared, Future())
+            request = _Request(prepared, number >= _THREADS_START_AT[-1], Future())
             requests.put(request)
             waiting.append((tag, request))
             if len(waiting) > _FRAMES_AHEAD:
@@ -50,27 +55,25 @@ def observe_overlapped(
     else:
         yield from (_finish(*entry) for entry in waiting)
     finally:
-        for _, (_, future) in waiting:
-            future.cancel()
+        running = [request.candidates for _, request in waiting if not request.candidates.cancel()]
         # A thread that is still inside the runtime as the process exits can crash it.
-        wait([future for _, (_, future) in waiting if future.running()], _PATIENCE_SECONDS)
+        wait(running, _PATIENCE_SECONDS)
         for _ in _THREADS_START_AT:
             requests.put(None)
 
 
 def _serve(requests: "queue.SimpleQueue[_Request | None]") -> None:
-    for prepared, future in iter(requests.get, None):
+    for prepared, share_cores, future in iter(requests.get, None):
         if not future.set_running_or_notify_cancel():
             continue
         try:
-            future.set_result(infer([prepared])[0])
+            future.set_result(infer([prepared], share_cores)[0])
         except Exception as error:  # each runtime has exceptions of its own
             future.set_exception(error)
 
 
 def _finish(tag: Tag, request: _Request) -> tuple[Tag, Observation | Exception]:
-    prepared, future = request
     try:
-        return tag, prepared.stream.finish(prepared, future.result())
+        return tag, request.frame.stream.finish(request.frame, request.candidates.result())
     except Exception as error:  # one frame's failure must not lose those behind it
         return tag, error

@@ -169,10 +169,10 @@ class Stream:
         return None, joined([*warnings, turned])
 
 
-def infer(frames: Sequence[Prepared]) -> list[Candidates | None]:
+def infer(frames: Sequence[Prepared], share_cores: bool = False) -> list[Candidates | None]:
     """Run the network on frames of any cameras that share a detector, as one batch on a GPU."""
     canvases = [frame.canvas for frame in frames if frame.canvas is not None]
-    results = iter(frames[0].detector.infer(canvases))
+    results = iter(frames[0].detector.infer(canvases, share_cores))
     for frame in frames:
         frame.stopwatch.lap("network")
     return [None if frame.canvas is None else next(results) for frame in frames]
