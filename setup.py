@@ -45,6 +45,7 @@ setup(
         "eval": ["jinja2", "matplotlib", "scipy"],
         # Keeping Ray to loopback reaches into its private parts; see fleet/ray_start.py.
         "ray": ["ray>=2.60,<3"],
+        "prune": ["torch-pruning"],
         "resnet": ["transformers"],
         "test": ["pytest", "hypothesis", "psutil", "pycocotools"],
         "lint": ["mypy", "ruff", "types-PyYAML", "types-tqdm"],

@@ -31,7 +31,7 @@ ROS_WHEELS = {
 }
 BESIDE_ROS_WHEELS = ["cv_bridge", "cmake", "ninja", "catkin_pkg"]
 
-EXTRAS = ["bags", "eval", "ray", "resnet", "test", "lint"]
+EXTRAS = ["bags", "eval", "prune", "ray", "resnet", "test", "lint"]
 NODE_TEST_EXTRAS = ["bags", "test"]  # Jazzy's wheels serve only to run the node's tests again
 
 

@@ -102,3 +102,22 @@ def test_files_of_format_1_open_whole():
         [-5.5625, -6.195300102233887],
     ]
     np.testing.assert_allclose(logits, then, atol=2e-3)
+
+
+@pytest.mark.parametrize("start", [0.5, 0.99])
+def test_a_zeroed_block_is_refused(shipped, tmp_path, start):
+    shipped.save(tmp_path / "copy")
+    stored = bytearray((tmp_path / "copy").read_bytes())
+    first = int(len(stored) * start)
+    stored[first : first + 4096] = bytes(4096)
+    (tmp_path / "copy").write_bytes(stored)
+    with pytest.raises(InputError, match="checksum"):
+        Checkpoint.load(tmp_path / "copy")
+
+
+def test_another_checkpoints_dictionary_is_refused(shipped, tmp_path):
+    shipped.save(tmp_path / "own")
+    halved = {name: weights // 2 for name, weights in shipped.weights.items()}
+    replace(shipped, weights=halved).save(tmp_path / "other")
+    with pytest.raises(InputError, match="made for another checkpoint"):
+        Checkpoint.load(tmp_path / "own", dictionary_beside(tmp_path / "other"))

@@ -5,11 +5,13 @@ import torch
 from samples import TINY
 from torch.utils.flop_counter import FlopCounterMode
 
+from yolo_cr_ros import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.architecture import ARCHITECTURES
+from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.model.folding import fold
 from yolo_cr_ros.model.growing import inherit
-from yolo_cr_ros.model.loading import build_network, dictionary_entries
+from yolo_cr_ros.model.loading import build_network, dictionary_entries, weights_of
 from yolo_cr_ros.model.network import Network
 
 
@@ -68,3 +70,13 @@ def test_a_wider_parent_is_refused(detector):
     classes = detector.checkpoint.classes
     with pytest.raises(InputError, match="wider"):
         inherit(Network(TINY, len(classes)), classes, build_network(detector.checkpoint), classes)
+
+
+def test_a_checkpoint_owns_its_strides_and_bins(street, tmp_path):
+    finer = replace(
+        TINY, strides=(4, 8, 16, 32), neck=(8,) * 4, head_inputs=(8,) * 4, side_bins=(0, 1, 2, 4)
+    )
+    finer = replace(finer, intervention="none", input_size=64)
+    Checkpoint(finer, ("car",), weights_of(Network(finer, 1)), None).save(tmp_path / "finer")
+    found = Detector(tmp_path / "finer", confidence=0.0, iou=1.0, backend="torch")(street[0].image)
+    assert len(found) > 16 * 12  # the points of stride 4 alone

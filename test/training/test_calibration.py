@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from samples import cli
 
 from yolo_cr_ros.evaluation.records import Outcomes
-from yolo_cr_ros.training.calibration import fit_calibration
+from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration
+from yolo_cr_ros.training.calibration import fit_calibration, in_families
 
 
 def test_recovers_a_known_miscalibration_and_spots_an_unlearned_class():
@@ -16,3 +18,28 @@ def test_recovers_a_known_miscalibration_and_spots_an_unlearned_class():
     assert (fitted["car"].slope, fitted["car"].offset) == pytest.approx((1.6, 0.7), abs=0.15)
     # Deer are common in training, and were merely missing from the held-out frames.
     assert [name for name, entry in fitted.items() if entry.learned] == ["car", "deer"]
+
+
+def test_people_get_the_lowest_threshold_that_is_still_precise():
+    rng = np.random.default_rng(0)
+    scores = np.sort(rng.beta(0.6, 0.3, 4000))[::-1].clip(0.01, 0.99)
+    hits = rng.random(4000) < scores
+    outcome = Outcomes(scores, hits, hits.sum())
+    fitted = fit_calibration({"person": outcome, "car": outcome}, {})
+    assert fitted["person"].threshold < fitted["car"].threshold - 0.1
+    assert hits[scores >= fitted["person"].threshold].mean() >= 0.79
+
+
+def test_rare_vehicles_are_reported_with_the_common_one():
+    rare = ClassCalibration(threshold=0.25, learned=False)
+    joined = in_families({"car": ClassCalibration(threshold=0.4), "truck": rare, "dog": rare})
+    assert joined["truck"] == ClassCalibration(threshold=0.4, learned=True, family="vehicle")
+    assert joined["dog"] == rare
+
+
+def test_the_command_refits_only_what_the_data_can_judge(coco_folder, tmp_path):
+    assert cli("calibrate", coco_folder, "--held-out=1", "--out", tmp_path / "new") == 0
+    before, after = Checkpoint.load("edge"), Checkpoint.load(tmp_path / "new")
+    assert after.digest() == before.digest()
+    assert after.calibration["car"].offset != before.calibration["car"].offset
+    assert after.calibration["sign"] == before.calibration["sign"]

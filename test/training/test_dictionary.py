@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from samples import cli, write_coco
 
+from yolo_cr_ros import InputError
 from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.model.dictionary import Dictionary
 
 
 @pytest.mark.parametrize("extractor", ["detector", "resnet50"])
@@ -25,7 +27,15 @@ def test_builds_a_dictionary_that_fits(street, tmp_path, extractor):
         )
         == 0
     )
-    dictionary = Checkpoint.load("edge", out).dictionary
+    shipped = Checkpoint.load("edge")
+    if extractor == "detector":
+        dictionary = Checkpoint.load("edge", out).dictionary
+        assert dictionary.made_for == shipped.weights_digest()
+    else:
+        shipped.save(tmp_path / "edge")
+        with pytest.raises(InputError, match="made by the resnet50 extractor"):
+            Checkpoint.load(tmp_path / "edge", out)
+        dictionary = Dictionary.load(out, shipped.classes, shipped.architecture.dictionary_width)
     assert dictionary.extractor == extractor
     before = Checkpoint.load("edge").dictionary.entries if extractor == "detector" else 0
     changed = (dictionary.entries != before).any(1)

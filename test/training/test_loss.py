@@ -2,16 +2,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import TINY
-from yolo_cr_ros.training.batches import Batch
+from small_training import small
 
 from yolo_cr_ros.model.decoding import grid_points
 from yolo_cr_ros.model.network import Network
 from yolo_cr_ros.training.assignment import assign
 from yolo_cr_ros.training.confounders import ClassMeans
-from yolo_cr_ros.training.loss import losses
-from yolo_cr_ros.training.recipe import Recipe
+from yolo_cr_ros.training.loader import Batch
+from yolo_cr_ros.training.loss import DetectionLoss
 
 SIDE = 128
+LOSS = DetectionLoss(TINY, small(canvas=(SIDE, SIDE)))
 
 
 def batch_of(boxes):
@@ -31,19 +32,27 @@ def test_every_box_however_small_teaches_some_points_once(x, y, width, height):
     box = [x, y, min(x + width, SIDE), min(y + height, SIDE)]
     grid = torch.tensor(grid_points(SIDE, SIDE, TINY.strides))
     guesses = torch.hstack([grid[:, :2] - grid[:, 2:], grid[:, :2] + grid[:, 2:]])
-    assigned = assign(batch_of([box, box]), guesses, torch.zeros(len(grid), 2), grid)
-    assert 0 < len(assigned.points) == len(assigned.points.unique())
+    assigned = assign(batch_of([box, box]), guesses, torch.zeros(len(grid), 2), grid, TINY)
+    taught = assigned.points[assigned.quality > 0]
+    assert 0 < len(taught) == len(taught.unique())
     assert 0 < assigned.quality.max() <= 1
 
 
 def test_an_unlabelled_class_is_not_taught_as_background():
     for boxes in ([[10, 10, 40, 50]], []):
         network, batch = Network(TINY, 2), batch_of(boxes)
-        sum(losses(network(batch.grey), batch, Recipe()).values()).backward()
+        sum(LOSS(network(batch.grey), batch).values()).backward()
         labelled, unlabelled = network.heads[0].class_logits.bias.grad
         assert labelled != 0
         assert unlabelled == 0
         assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+
+
+def test_padding_changes_no_loss():
+    network, batch = Network(TINY, 2), batch_of([[10, 10, 40, 50], [0, 0, 9, 9]])
+    padded = batch_of([[10, 10, 40, 50], [0, 0, 9, 9], [0, 0, 0, 0], [0, 0, 0, 0]])
+    outputs = network(batch.grey)
+    torch.testing.assert_close(LOSS(outputs, padded), LOSS(outputs, batch))
 
 
 def test_a_class_without_examples_has_a_zero_entry():

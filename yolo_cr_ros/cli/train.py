@@ -76,6 +76,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--checkpoint", help="Fine-tune this checkpoint, or grow or prune it into --shape."
     )
     parser.add_argument(
+        "--may-forget",
+        action="store_true",
+        help="Let --checkpoint change freely. It may then fail on what DATA does not show.",
+    )
+    parser.add_argument(
         "--teacher", help="Also learn from this checkpoint's answers. DATA then needs no labels."
     )
     parser.add_argument(

@@ -28,6 +28,8 @@ class ClassCalibration:
     offset: float = 0.0
     threshold: float = 0.25
     learned: bool = True
+    # The classes of a family pool their scores, and the likeliest of them names the box.
+    family: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """From the network's dense prediction to a short list: thresholds, calibration and NMS."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import cv2
@@ -22,19 +23,25 @@ class Candidates(NamedTuple):
     """The few points and classes that score high enough, before NMS, in the canvas's pixels."""
 
     xyxy: NDArray[np.float32]
-    logits: NDArray[np.float32]
+    scores: NDArray[np.float32]
     classes: NDArray[np.intp]
+
+
+class _Limits(NamedTuple):
+    """For each class."""
+
+    logits: NDArray[np.float32]  # below this, a point need not be looked at
+    scores: NDArray[np.float32]  # the lowest that is kept
 
 
 class Selector:
     def __init__(self, checkpoint: Checkpoint, settings: SelectionSettings) -> None:
         self.settings = settings
         self._classes = checkpoint.classes
-        wanted = [canonical(name) for name in settings.classes]
-        overrides = settings.thresholds_by_class()
-        for name in (*wanted, *overrides):
-            if name not in self._classes:
-                raise unknown_name("class", name, self._classes)
+        wanted = [self._own_name(name) for name in settings.classes]
+        overrides = {
+            self._own_name(name): value for name, value in settings.thresholds_by_class().items()
+        }
 
         calibrations = [
             checkpoint.calibration.get(name, ClassCalibration()) for name in self._classes
@@ -50,42 +57,77 @@ class Selector:
         self._searched = np.isin(self._classes, wanted or self._classes)
         self._slopes = np.array([entry.slope for entry in calibrations], np.float32)
         self._offsets = np.array([entry.offset for entry in calibrations], np.float32)
-        self._least_logits: dict[float | None, NDArray[np.float32]] = {}
+        self._limits: dict[float | None, _Limits] = {}
+
+        # Only the kinds that are reported pool their scores, so `classes` hides no evidence.
+        families = defaultdict(list)
+        for index, calibration in enumerate(calibrations):
+            if calibration.family and self._classes[index] in self.thresholds:
+                families[calibration.family].append(index)
+        self._families = [np.array(kinds) for kinds in families.values() if len(kinds) > 1]
+        self._nms_groups = np.arange(len(self._classes))
+        for kinds in self._families:
+            self._nms_groups[kinds] = kinds[0]
 
     def candidates(self, prediction: Prediction, lowest_score: float | None = None) -> Candidates:
         """What reaches its threshold or `lowest_score`, copied out of the backend's buffers."""
-        least = self._least_logits_for(lowest_score)
-        logits = prediction.class_logits.ravel()
-        found = np.flatnonzero(logits >= least.min())
-        found = found[logits[found] >= least[found % len(self._classes)]]
-        if len(found) > MAX_CANDIDATES:
-            found = found[np.argpartition(-logits[found], MAX_CANDIDATES)[:MAX_CANDIDATES]]
+        limits = self._limits_for(lowest_score)
+        logits = prediction.class_logits
+        found = np.flatnonzero(logits.ravel() >= limits.logits.min())
         points, classes = np.divmod(found, len(self._classes))
-        return Candidates(prediction.xyxy_at(points), logits[found], classes)
+        points = np.unique(points[logits[points, classes] >= limits.logits[classes]])
+
+        scores = sigmoid(logits[points] * self._slopes + self._offsets)
+        for kinds in self._families:
+            _pool(scores, kinds)
+        rows, classes = np.nonzero(scores >= limits.scores)
+        scores = scores[rows, classes]
+        if len(scores) > MAX_CANDIDATES:
+            best = np.argpartition(-scores, MAX_CANDIDATES)[:MAX_CANDIDATES]
+            return Candidates(prediction.xyxy_at(points[rows[best]]), scores[best], classes[best])
+        return Candidates(prediction.xyxy_at(points[rows]), scores, classes)
 
     def select(self, candidates: Candidates, width: float, height: float) -> Detections:
         """Boxes are clipped to `width` and `height`, the part of the input that is not padding.
 
         NMS lets no box suppress a better one, so weak candidates never change the strong result.
         """
-        xyxy, logits, classes = candidates
-        if not len(logits):
+        xyxy, scores, classes = candidates
+        if not len(scores):
             return Detections.empty()
-        scores = sigmoid(logits * self._slopes[classes] + self._offsets[classes])
         xyxy = xyxy.clip(0, np.array([width, height] * 2, np.float32))
 
         sides = xyxy[:, 2:] - xyxy[:, :2]
-        apart = np.hstack([xyxy[:, :2] + classes[:, None] * _CLASS_SPACING, sides])
+        apart = np.hstack([xyxy[:, :2] + self._nms_groups[classes, None] * _CLASS_SPACING, sides])
         visible_scores = scores * (sides.min(1) >= 1)
         kept = cv2.dnn.NMSBoxes(apart.tolist(), visible_scores.tolist(), 0, self.settings.iou)
         order = np.array(kept, np.intp).ravel()
         return Detections(xyxy[order], scores[order], [self._classes[i] for i in classes[order]])
 
-    def _least_logits_for(self, lowest_score: float | None) -> NDArray[np.float32]:
-        if lowest_score not in self._least_logits:
-            scores = np.array([self.thresholds.get(name, 1.0) for name in self._classes])
+    def _own_name(self, name: str) -> str:
+        """The checkpoint's word for a class, which may be a synonym of the user's."""
+        for own in self._classes:
+            if canonical(own) == canonical(name):
+                return own
+        raise unknown_name("class", canonical(name), self._classes)
+
+    def _limits_for(self, lowest_score: float | None) -> _Limits:
+        if lowest_score not in self._limits:
+            scores = np.array([self.thresholds.get(name, np.inf) for name in self._classes])
             if lowest_score is not None:
                 scores[self._searched] = scores[self._searched].clip(max=lowest_score)
-            least = (logit(scores) - self._offsets) / self._slopes
-            self._least_logits[lowest_score] = least.astype(np.float32)
-        return self._least_logits[lowest_score]
+            own_scores = scores.clip(max=1)
+            for kinds in self._families:  # the likeliest kind has at least its share of the pool
+                own_scores[kinds] /= len(kinds)
+            logits = (logit(own_scores) - self._offsets) / self._slopes
+            self._limits[lowest_score] = _Limits(
+                logits.astype(np.float32), scores.astype(np.float32)
+            )
+        return self._limits[lowest_score]
+
+
+def _pool(scores: NDArray[np.float32], kinds: NDArray[np.intp]) -> None:
+    """In place: at each point, the likeliest kind gets the chance that any of them is there."""
+    of_kinds = scores[:, kinds]
+    scores[:, kinds] = -1
+    scores[np.arange(len(scores)), kinds[of_kinds.argmax(1)]] = 1 - (1 - of_kinds).prod(1)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.model.checkpoint import Checkpoint
@@ -42,8 +43,9 @@ class DistillationLoss(nn.Module):
         self._dtype = dtype
         self._bins = len(student.side_bins)
         self.teacher = fold(build_network(teacher)).to(dtype)
-        shared = [name for name in teacher.classes if name in student_classes]
-        for owner, classes in (("teacher", teacher.classes), ("student", student_classes)):
+        teacher_classes = [canonical(name) for name in teacher.classes]
+        shared = [name for name in teacher_classes if name in student_classes]
+        for owner, classes in (("teacher", teacher_classes), ("student", student_classes)):
             columns = torch.tensor([classes.index(name) for name in shared])
             self.register_buffer(f"{owner}_columns", columns, persistent=False)
         # The student has other channels, so it only has to hold the teacher's in some mixture.
@@ -53,8 +55,10 @@ class DistillationLoss(nn.Module):
         for parameter in self.adapters.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, student: NetworkOutputs, grey: Tensor) -> dict[str, Tensor]:
-        """The weighted terms, by name."""
+    def forward(
+        self, student: NetworkOutputs, grey: Tensor, weights: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """The weighted terms, by name. `weights` has the shape of the student's class logits."""
         with torch.no_grad():
             teacher = self.teacher(grey.to(self._dtype))
         scores = teacher.class_logits.index_select(2, self.teacher_columns).float().sigmoid()
@@ -62,7 +66,9 @@ class DistillationLoss(nn.Module):
         total = best_scores.sum().clamp(min=LEAST_QUALITY_A_CANVAS * len(grey))
 
         logits = student.class_logits.index_select(2, self.student_columns).float()
-        class_loss = F.binary_cross_entropy_with_logits(logits, scores, reduction="sum")
+        if weights is not None:
+            weights = weights.index_select(2, self.student_columns)
+        class_loss = F.binary_cross_entropy_with_logits(logits, scores, weights, reduction="sum")
         divergence = F.kl_div(
             self._log_odds(student.side_logits, points),
             self._log_odds(teacher.side_logits, points),

@@ -30,6 +30,7 @@ class Learner:
         hardware: Hardware,
         learn_dictionary: bool,
         distillation: DistillationLoss | None = None,
+        fine_tunes: bool = False,
     ) -> None:
         self._recipe = recipe
         self._hardware = hardware
@@ -37,7 +38,8 @@ class Learner:
         self._distillation = distillation
         self._model = nn.ModuleList([network, distillation] if distillation else [network])
         self._model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.network = network.train()
+        self.network = network.train(not fine_tunes)  # eval keeps the batch norms' statistics
+        self._anchor = Anchor(network) if fine_tunes else None
         if isinstance(network.backbone, ResNetBackbone):
             _freeze_early_layers(network.backbone)
         self._parameters = [p for p in self._model.parameters() if p.requires_grad]
@@ -87,7 +89,9 @@ class Learner:
 
     def restore(self, arrays: Arrays) -> None:
         tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-        self._stateful.load_state_dict({k: v for k, v in tensors.items() if "/" not in k})
+        # Not strict: a fine-tune's state of format 1 has other helpers beside its networks.
+        weights = {name: tensor for name, tensor in tensors.items() if "/" not in name}
+        self._stateful.load_state_dict(weights, strict=False)
         if self._means:
             self._means.update(dictionary_entries(self.network))
         for name, tensor in tensors.items():
@@ -106,7 +110,9 @@ class Learner:
             outputs = self.network(grey)
         terms = self._loss(outputs, batch)
         if self._distillation:
-            terms |= self._distillation(outputs, grey)
+            # A parent only fills in what is unlabelled. On the rest, it is to be bettered.
+            weights = 1 - self._loss.absence_at_points(batch) if self._anchor else None
+            terms |= self._distillation(outputs, grey, weights)
         self.term_names = list(terms)
         losses = torch.stack(list(terms.values()))
 
@@ -120,16 +126,14 @@ class Learner:
             optimiser.step()
 
         with torch.no_grad():
-            self._update_average()
+            if self._anchor:
+                rate = self._optimisers[0].param_groups[0]["lr"]
+                self._anchor.pull(rate * self._recipe.fine_tuning.pull_to_parent)
+            _move_towards(self._mean_weights, self._live_weights, self._average_rate)
             self._update_dictionary(outputs, batch)
         losses = losses.detach()
         self._hardware.average([losses])
         return losses
-
-    def _update_average(self) -> None:
-        changes = torch._foreach_sub(self._live_weights, self._mean_weights)
-        torch._foreach_mul_(changes, self._average_rate)
-        torch._foreach_add_(self._mean_weights, changes)
 
     def _update_dictionary(self, outputs: NetworkOutputs, batch: Batch) -> None:
         if self._means is None:
@@ -139,6 +143,28 @@ class Learner:
         self._means.add(pooled, batch.classes, is_real(batch.xyxy))
         self._hardware.average([self._means.sums, self._means.counts])
         self._means.update(dictionary_entries(self.network))
+
+
+class Anchor:
+    """The weights that a fine-tune started from."""
+
+    def __init__(self, network: Network) -> None:
+        # The last layers of the classes stay free, as a new class must be learned there.
+        self._live: list[Tensor] = [
+            parameter
+            for name, parameter in network.named_parameters()
+            if "class_logits" not in name
+        ]
+        self._start = [parameter.detach().clone() for parameter in self._live]
+
+    def pull(self, share: Tensor) -> None:
+        _move_towards(self._live, self._start, share.clamp(max=1))
+
+
+def _move_towards(tensors: list[Tensor], goals: list[Tensor], share: Tensor) -> None:
+    changes = torch._foreach_sub(goals, tensors)
+    torch._foreach_mul_(changes, share)
+    torch._foreach_add_(tensors, changes)
 
 
 def _freeze_early_layers(backbone: ResNetBackbone) -> None:

@@ -53,7 +53,7 @@ class DetectionLoss(nn.Module):
 
         targets = torch.zeros_like(class_logits)
         targets.view(-1).index_add_(0, points * targets.shape[1] + classes, quality)
-        weights = torch.where(targets > 0, 1.0, self._absence_at_points(batch))
+        weights = torch.where(targets > 0, 1.0, self.absence_at_points(batch).flatten(0, 1))
         class_loss = F.binary_cross_entropy_with_logits(
             class_logits, targets, weights, reduction="sum"
         )
@@ -67,13 +67,14 @@ class DetectionLoss(nn.Module):
             terms["confounder"] = recipe.confounder_weight * confounder_loss
         return terms
 
-    def _absence_at_points(self, batch: Batch) -> Tensor:
+    def absence_at_points(self, batch: Batch) -> Tensor:
+        """(canvases, points, classes): 1 where a class without a box is surely absent."""
         cells = batch.absence.float()
         levels = [
             F.interpolate(cells, scale_factor=CELL / stride)
             for stride in self._architecture.strides
         ]
-        return torch.cat([grid_to_rows(level) for level in levels], 1).flatten(0, 1)
+        return torch.cat([grid_to_rows(level) for level in levels], 1)
 
     def _confounder_loss(self, logits: Tensor, batch: Batch) -> Tensor:
         """CI's P(class | x) should name the class at each box's centre."""

@@ -31,6 +31,7 @@ class Options:
     learning_rate: float | None = None
     held_out: float | None = None
     seed: int = 0
+    may_forget: bool = False
     compile: bool = False
 
     def given(self) -> dict[str, str]:
@@ -50,6 +51,7 @@ class Plan:
     parent: Checkpoint | None
     teacher: Checkpoint | None
     pretrained: str | None
+    fine_tunes: bool  # see `FineTuning`
 
 
 def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], int]) -> Plan:
@@ -70,7 +72,18 @@ def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], 
         raise InputError("--pretrained is for a new run of the shape large, without --checkpoint")
 
     recipe = _at_input_size(recipe, architecture.input_size)
-    if parent:
+    fine_tunes = _fine_tunes(options, parent, architecture)
+    if fine_tunes:
+        teacher = parent
+        recipe = replace(
+            recipe,
+            learning_rate=recipe.learning_rate * recipe.fine_tuning.rate_share,
+            weight_decay=0.0,
+            confounder_weight=0.0,  # it would teach CI that only the data's classes exist
+            teacher_side_weight=0.0,
+            teacher_feature_weight=0.0,
+        )
+    elif parent:
         recipe = replace(recipe, learning_rate=recipe.learning_rate * recipe.restart_rate_share)
     if teacher:  # it knows better what an unlabelled class is doing in a frame
         recipe = replace(recipe, unlabelled_weight=0.0)
@@ -81,7 +94,14 @@ def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], 
         learning_rate=options.learning_rate or recipe.learning_rate,
         held_out_share=recipe.held_out_share if options.held_out is None else options.held_out,
     )
-    return Plan(options, recipe, architecture, parent, teacher, pretrained)
+    return Plan(options, recipe, architecture, parent, teacher, pretrained, fine_tunes)
+
+
+def _fine_tunes(options: Options, parent: Checkpoint | None, architecture: Architecture) -> bool:
+    """Another shape, teacher or dictionary asks for a new model that merely starts from the old."""
+    if not parent or options.may_forget or options.teacher or options.dictionary:
+        return False
+    return replace(parent.architecture, input_size=architecture.input_size) == architecture
 
 
 def _recipe(recipe: str | Recipe) -> Recipe:

@@ -45,6 +45,20 @@ class Looks:
 
 
 @dataclass(frozen=True)
+class FineTuning:
+    """Adapts a checkpoint to new frames, and keeps what it knows of all others.
+
+    The batch norms' statistics and the dictionary stay as they are, the parent teaches the classes
+    that the data does not label, and every weight is drawn back towards the parent's.
+    """
+
+    rate_share: float = 1 / 6  # of the recipe's learning rate
+    # Each step undoes this share of a weight's drift, times the learning rate. Steps have a fixed
+    # size, so this bounds the drift however long the run.
+    pull_to_parent: float = 10.0
+
+
+@dataclass(frozen=True)
 class Recipe:
     architecture: str = "edge"
     tiling: Tiling = Tiling()
@@ -80,6 +94,7 @@ class Recipe:
 
     # From a checkpoint, the learning rate is this share of the above.
     restart_rate_share: float = 1 / 3
+    fine_tuning: FineTuning = FineTuning()
 
 
 RECIPES = {

@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration
 from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
 from yolo_cr_ros.model.loading import dictionary_entries, weights_of
 from yolo_cr_ros.training.augment.mosaic import Mosaics
 from yolo_cr_ros.training.augment.pool import Pool
 from yolo_cr_ros.training.calibration import calibrate
+from yolo_cr_ros.training.comparison import before_and_after
 from yolo_cr_ros.training.distillation import DistillationLoss
 from yolo_cr_ros.training.folder import RunFolder, Unfinished
 from yolo_cr_ros.training.hardware import Hardware
@@ -60,10 +62,24 @@ def run_training(
             run = _Run(plan, data, hardware, folder, unfinished)
             run.train(hardware.default_workers() if workers is None else workers)
             if hardware.rank == 0:
-                folder.finish(calibrate(run.checkpoint(), data.held_out))
+                _finish(run.checkpoint(), plan, data, folder)
         finally:
             folder.release()
     return folder.result
+
+
+def _finish(trained: Checkpoint, plan: Plan, data: TrainingData, folder: RunFolder) -> None:
+    inherited = None
+    if plan.parent and plan.fine_tunes:
+        calibration = plan.parent.calibration
+        inherited = {
+            canonical(name): calibration.get(name, ClassCalibration())
+            for name in plan.parent.classes
+        }
+    result = calibrate(trained, data.held_out, inherited)
+    folder.finish(result)
+    if plan.parent and data.held_out:
+        log.info("%s", before_and_after(plan.parent, result, data.held_out))
 
 
 def is_same_run(earlier: Checkpoint, options: Options, data: TrainingData) -> bool:
@@ -86,7 +102,7 @@ class _Run:
     ) -> None:
         self._classes = classes_to_learn(plan, data.box_counts)
         if unfinished:  # an upgrade may have changed what a new run would choose
-            self._classes = unfinished.latest.classes
+            self._classes = tuple(map(canonical, unfinished.latest.classes))
             plan = replace(plan, architecture=unfinished.latest.architecture)
         self._plan = plan
         self._data = data
@@ -99,10 +115,13 @@ class _Run:
         network, self._extractor = starting_network(plan, self._mosaics)
         own_features = self._extractor == OWN_FEATURES and not plan.options.dictionary
         learn_dictionary = plan.architecture.intervention == "causal" and own_features
+        learn_dictionary &= not plan.fine_tunes
         distillation = plan.teacher and DistillationLoss(
             plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
         )
-        self._learner = Learner(network, plan.recipe, hardware, learn_dictionary, distillation)
+        self._learner = Learner(
+            network, plan.recipe, hardware, learn_dictionary, distillation, plan.fine_tunes
+        )
         if plan.options.compile:
             self._learner.compile()
 

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import pytest
+from samples import recall, write_coco
+from small_training import small
+
+from yolo_cr_ros import Detector
+from yolo_cr_ros.datasets.frames import Frame, Place
+from yolo_cr_ros.io.truth import Truth
+from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.training.interface import train
+from yolo_cr_ros.training.preparation import ends_of_sequences
+
+
+def test_a_fine_tune_keeps_its_parents_classes_and_verdicts(street, detector, tmp_path, caplog):
+    file = write_coco(tmp_path / "data", street[:8]) / "coco.json"
+    file.write_text(file.read_text().replace('"person"', '"Deer"'))
+    with caplog.at_level("INFO", "yolo_cr_ros"):
+        result = train(
+            file, tmp_path / "run", checkpoint="edge", recipe=small(), steps=12, held_out=0.25
+        )
+    parent = detector.checkpoint
+    tuned = Checkpoint.load(result)
+    assert tuned.classes == (*parent.classes, "deer")
+    assert tuned.calibration["person"] == parent.calibration["person"]
+    assert set(Detector(tuned).thresholds) >= set(detector.thresholds)
+    frame = street[20]
+    before = recall(detector(frame.image), frame.truth)
+    assert recall(Detector(tuned)(frame.image), frame.truth) >= before > 0.5
+    assert "before -> after" in caplog.text
+    assert "car, " in caplog.text
+
+
+def frames_of(video, count):
+    place = (lambda number: Place(video, number)) if video else (lambda _: None)
+    return [Frame(Path(f"{n}.png"), Truth.of([]), frozenset(), place(n)) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("frames", "count"),
+    [
+        (frames_of("drive", 1000), 70),
+        (frames_of("drive", 1000) + frames_of(None, 1), 70),
+        (frames_of("drive", 1000) + frames_of(None, 1000), 70),  # the stills alone
+        ([frame for clip in range(50) for frame in frames_of(f"clip{clip}", 4)], 14),
+    ],
+)
+def test_the_ends_of_sequences_are_held_out(frames, count):
+    held_out = ends_of_sequences(frames, 0.07)
+    assert len(held_out) == count
+    assert frames[0] not in held_out
