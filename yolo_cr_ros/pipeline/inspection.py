@@ -29,7 +29,7 @@ _STUCK_PIXELS = "stuck pixels: too many over the whole picture to be filled in w
 CONFIDENT_SCORE = 0.5
 _NOT_ROAD_USERS = ("light", "sign", "hydrant")
 _LEAST_JUDGED_SIDE = 2 * GRID
-_LONGEST_JUDGED_SIDE = 900
+_USUAL_SIDE = 640
 _SPARED_NS = 120_000_000
 _SPARED_CHANGE = 0.1  # of the picture's fine texture
 _MOST_STUCK_SHARE = 0.02
@@ -195,9 +195,8 @@ def _level_step(plane: Pixels, rendered: Grey) -> float:
 
 def _at_judged_size(grey: Grey) -> Grey:
     """A large picture is shrunk, as for the network. A sliver is widened, to fill the grid."""
-    while max(grey.shape) > _LONGEST_JUDGED_SIDE and min(grey.shape) >= 2 * _LEAST_JUDGED_SIDE:
+    while max(grey.shape) >= 2 * _USUAL_SIDE and min(grey.shape) >= 2:
         grey = halve(grey)
-    if min(grey.shape) >= _LEAST_JUDGED_SIDE:
-        return grey
-    rows, columns = (max(side, _LEAST_JUDGED_SIDE) for side in grey.shape)
-    return cv2.resize(grey, (columns, rows))
+    scale = _USUAL_SIDE / max(grey.shape) if max(grey.shape) > 1.1 * _USUAL_SIDE else 1
+    rows, columns = (max(round(side * scale), _LEAST_JUDGED_SIDE) for side in grey.shape)
+    return grey if (rows, columns) == grey.shape else cv2.resize(grey, (columns, rows))

@@ -21,6 +21,7 @@ GRID = 16  # cells a side
 Cells = NDArray[np.bool_]  # (GRID, GRID)
 
 _LONGEST_SIDE = 200  # pixels at which fine texture is measured
+_USUAL_REDUCTION = 4
 # Coarse texture in grey levels must pass a share of the fine, plus a floor for rounding.
 # White noise has a share of 0.5.
 _FAINT_SHARE, _FAINT_FLOOR = 0.7, 0.12
@@ -28,7 +29,8 @@ _CLEAR_SHARE, _CLEAR_FLOOR = 0.85, 0.7
 _BLOCKY_FLOOR = 1.3  # what JPEG's blocks make of smooth shading
 _JPEG_BLOCKINESS = 2.0
 _MOST_CELLS = 0.6
-_MORE_THAN_CAPTIONS = 0.25
+_MORE_THAN_CAPTIONS = 0.22
+_TEXTURE_OF_TEXT = 15  # grey levels
 _LEAST_SCENE = 0.04
 _EVEN_GRAIN = 1.9  # from calm cells to the busiest; scenes have 3 and more
 _INK_SHARE = 0.02  # of a cell
@@ -70,6 +72,8 @@ class Coverage:
         while max(grey.shape) > _LONGEST_SIDE and min(grey.shape) >= 4 * GRID:
             grey = halve(grey)
         self.thumbnail = grey
+        # The less a picture was reduced, the more is left of its rounding and compression.
+        step *= max(_USUAL_REDUCTION * len(grey) / len(self._grey), 1)
         values = grey.astype(np.float32)
         self._fine = _texture(values, 1)
         self._coarse = _texture(halve(values), 2)
@@ -88,9 +92,10 @@ class Coverage:
             return False
         if textures[count * 19 // 20] < _EVEN_GRAIN * textures[count // 5]:
             return True
-        # This settles most frames: text is strong, but leaves the rest without even faint texture.
+        # This settles most frames: text is harsh, and leaves the rest without even faint texture.
         widespread = np.count_nonzero(self._faint & ~self._masked) > _MOST_CELLS * count
-        if widespread and np.count_nonzero(self._strong) > _MORE_THAN_CAPTIONS * count:
+        moderate = self._strong & (self._coarse < _TEXTURE_OF_TEXT)
+        if widespread and np.count_nonzero(moderate) > _MORE_THAN_CAPTIONS * count:
             return False
         return np.count_nonzero(self.shapes & ~_near_ink(self._grey)) < _LEAST_SCENE * count
 

@@ -20,12 +20,12 @@ _USUAL_SPAN = 128  # grey levels, to which a fainter scene is stretched
 _LEAST_SHARPNESS = 0.035
 _LEAST_DETAIL = 0.19
 _LEAST_SHAPES = 1.35  # the energy of shapes and noise together, against noise alone
-_LEAST_DETAIL_IN_A_STRIP = 0.15
+_LEAST_DETAIL_IN_A_STRIP = 0.14
 _SMEARED_SHARE = 0.11
 _SMEARED_SHARE_IF_SMALL = 0.21  # a small sensor's thumbnail is less reduced, and so smoother
 _SMALL_SIDE = 400
-_SHAKEN_SHARPNESS = 0.045
-_FULL_SHARPNESS = 0.13
+_SHAKEN_SHARPNESS = 0.039
+_FULL_SHARPNESS = 0.15
 
 _LEAST_LEVELS = 13
 _LEAST_STRETCHED_LEVELS = 40
@@ -33,13 +33,14 @@ _CLIPPED_SHARE = 0.35
 _TAIL_SHARE = 0.02
 _SAMPLES_ACROSS = 48
 
+_TINY_SIDE = 200  # on such a sensor, the horizon itself is a seam one pixel wide
 _SEAM = 3.4
 _BLOCKINESS = 2.4
 _SHIFTED_ROWS = 0.9
 _JITTERING_ROWS = 0.45
 _FAINT_ENERGY = 100.0  # in a fainter scene, mere row noise would pass for a shift
 _WRAPPING_STEP = 200  # grey levels
-_WRAPPING_SHARE = 0.4
+_WRAPPING_SHARE = 0.33
 
 
 def find_impairments(grey: Grey, coverage: Coverage) -> list[str]:
@@ -53,7 +54,7 @@ def find_impairments(grey: Grey, coverage: Coverage) -> list[str]:
     causes = [
         _squeezed(counts, gain) or _covered(coverage) or _clipped(counts),
         _striped(rows, columns, gain)
-        or _scrambled(rows, columns)
+        or _scrambled(rows, columns, leniency=2 if max(grey.shape) <= _TINY_SIDE else 1)
         or _noisy(rows, gain)
         or _blurred(rows, columns, coverage)
         or _spattered(grey, coverage),
@@ -95,23 +96,23 @@ def _clipped(counts: NDArray[np.intp]) -> str | None:
     return None
 
 
-def _scrambled(rows: Scanlines, columns: Scanlines) -> str | None:
+def _scrambled(rows: Scanlines, columns: Scanlines, leniency: float) -> str | None:
     if min(rows.blockiness(), columns.blockiness()) > _BLOCKINESS:
         return "blocky: the whole picture is compressed too hard, or its blocks are out of order"
     for lines, direction in ((columns, "down"), (rows, "across")):
         abruptness, place = lines.seam()
-        if abruptness > _SEAM:
+        if abruptness > leniency * _SEAM:
             return (
                 f"torn: a straight seam lies {round(place * 10) * 10}% of the way {direction} "
                 "the picture (if only one side is picture, crop the other)"
             )
-    if rows.share_with_step_over(_WRAPPING_STEP) > _WRAPPING_SHARE:
+    if rows.share_with_steps_over(_WRAPPING_STEP) > _WRAPPING_SHARE:
         return "scrambled: values jump between black and white all over the picture"
     # Rows that are shifted against each other turn horizontal detail into vertical noise.
     detail = max(rows.energies[4] - rows.energies[1], 0.1 * rows.energies[1], _FAINT_ENERGY)
     shift = (columns.energies[1] - rows.energies[1]) / detail
     at_random = columns.energies[2] < 1.25 * columns.energies[1]
-    if shift > (_JITTERING_ROWS if at_random else _SHIFTED_ROWS):
+    if shift > leniency * (_JITTERING_ROWS if at_random else _SHIFTED_ROWS):
         return "scrambled: rows do not line up over the whole picture"
     return None
 

@@ -6,8 +6,11 @@ from numpy.typing import NDArray
 
 from yolo_cr_ros.thermal.images import Grey
 
-_TOLERANCE = 0.06  # of the picture's range, for what JPEG does to white
-_LEAST_CONTRAST = 40  # grey levels from the background
+# Shares of the way from the background to the extreme. JPEG makes thin white strokes fall short.
+_STRICT_EXTREME = 0.94
+_LOOSE_EXTREME = 0.7
+_FEW_MIDDLE_TONES = 0.03
+_LEAST_CONTRAST = 25  # grey levels from the background
 _LEAST_TEXT_SHARE = 0.06  # of a box
 _STROKE = 0.2  # of a line's height; the strokes of bold type are thinner, a person's body is not
 _CAPTION_MARGIN = 0.12  # of the picture's height
@@ -15,13 +18,17 @@ _CAPTION_MARGIN = 0.12  # of the picture's height
 
 def find_ink(grey: Grey) -> NDArray[np.bool_]:
     """The pixels at the picture's extreme levels, where those stand out from its background."""
-    darkest, brightest = int(grey.min()), int(grey.max())
-    background = float(np.median(grey[::8, ::8]))
-    tolerance = _TOLERANCE * (brightest - darkest)
-    levels = np.arange(256)
-    black = levels <= min(darkest + tolerance, background - _LEAST_CONTRAST)
-    white = levels >= max(brightest - tolerance, background + _LEAST_CONTRAST)
-    return cv2.LUT(grey, (black | white).view(np.uint8)).view(bool)
+    sample = grey[::4, ::4]
+    background = float(np.median(sample))
+    offsets = np.arange(256) - background
+    extremes = np.where(offsets < 0, background - grey.min(), grey.max() - background)
+    stands_out = np.abs(offsets) >= _LEAST_CONTRAST
+    strictly = stands_out & (np.abs(offsets) >= _STRICT_EXTREME * extremes)
+    loosely = strictly | (stands_out & (offsets >= _LOOSE_EXTREME * extremes))
+    # Only where there are few middle tones can the loose limit not take in a scene's warm parts.
+    middle_tones = (stands_out & ~loosely)[sample].mean()
+    levels = loosely if middle_tones < _FEW_MIDDLE_TONES else strictly
+    return cv2.LUT(grey, levels.view(np.uint8)).view(bool)
 
 
 def is_text(grey: Grey, xyxy: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -11,10 +11,10 @@ TWO_SOURCES = "wrong source: the pictures alternate between two scenes, as from 
 
 _REMEMBERED_FRAMES = 16
 _LEAST_REVERSALS = 2  # one is a bag that loops, or a clock that is set
-_LEAST_RETURNS = 2
+_LEAST_RETURNS = 4
 _GLIMPSE_SIZE = (16, 16)
 _CUT_LEVELS = 10.0  # the mean change of a glimpse; driving at 9 Hz gives about half of this
-_RETURN_RATIO = 3.0
+_RETURN_RATIO = 3.5
 
 
 class OrderWatch:

@@ -20,6 +20,7 @@ _CALM_SHARE = 0.15
 _CURVATURE_OF_UNIT_NOISE = 1.95  # its mean size: sqrt(6) * sqrt(2 / pi)
 _MEDIAN_CURVATURE_OF_UNIT_NOISE = 1.65
 _LARGEST_COUNTED_STEP = 48  # grey levels, so that a few strong edges cannot pass for a seam
+_WIDEST_BORDER = 0.18  # of the picture; a recorder's black bars end in a harmless seam
 _CALM_STEP = 1.5
 _NEIGHBOURS = np.array([[1], [1], [0], [1], [1]], np.uint8)
 _JPEG_BLOCK = 8
@@ -83,17 +84,21 @@ class Scanlines:
         around = cv2.dilate(steps, _NEIGHBOURS).ravel()
         abruptness = steps / (around + _CALM_STEP)
         abruptness[steps == _LARGEST_COUNTED_STEP] = np.inf  # a great step in every line
+        places = (self._start + np.arange(1, len(steps) + 1)) / self._length
+        abruptness[np.abs(places - 0.5) > 0.5 - _WIDEST_BORDER] = 0
         place = int(abruptness.argmax())
-        return float(abruptness[place]), (self._start + place + 1) / self._length
+        return float(abruptness[place]), float(places[place])
 
     def blockiness(self) -> float:
         """How many times the steps between JPEG's blocks exceed the mean step."""
         steps = self._step_profile
         return cv2.mean(steps[_JPEG_BLOCK - 1 :: _JPEG_BLOCK])[0] / (cv2.mean(steps)[0] + 0.1)
 
-    def share_with_step_over(self, levels: int) -> float:
-        """The share of the lines in which two neighbours differ by more than `levels`."""
-        return np.count_nonzero(self._steps.max(1) > levels) / len(self._steps)
+    def share_with_steps_over(self, levels: int) -> float:
+        """The share of the lines with more such steps than the two that black bars would make."""
+        if self._steps.max() <= levels:
+            return 0.0
+        return float(np.mean(np.count_nonzero(self._steps > levels, axis=1) > 2))
 
 
 def _curvature(values: NDArray[np.float32], lag: int) -> NDArray[np.float32]:
