@@ -8,7 +8,15 @@ import pytest
 pytest.importorskip("rosbags")
 pytest.importorskip("mcap")
 
-from foreign_bags import cdr_image, fill_humble_db3, stamp_of, write_db3, write_mcap, write_ros1
+from foreign_bags import (
+    cdr_image,
+    fill_humble_db3,
+    stamp_of,
+    write_db3,
+    write_mcap,
+    write_ros1,
+    write_ros1_mcap,
+)
 
 from yolo_cr_ros import InputError
 from yolo_cr_ros.io.bags.salvage import zstd
@@ -32,6 +40,13 @@ WRITERS = {
         folder / "a.mcap", MESSAGES, "ZSTD", chunk_size=10**8
     ),
     "mcap with lz4": lambda folder: write_mcap(folder / "a.mcap", MESSAGES, "LZ4"),
+    "mcap of ROS 1": lambda folder: write_ros1_mcap(folder / "a.mcap", FRAMES),
+    "mcap without chunks": lambda folder: write_mcap(
+        folder / "a.mcap", MESSAGES, use_chunking=False
+    ),
+    "mcap without statistics": lambda folder: write_mcap(
+        folder / "a.mcap", MESSAGES, use_statistics=False
+    ),
     "db3": lambda folder: write_db3(folder / "a.db3", MESSAGES),
     "db3, each message compressed": lambda folder: write_db3(
         folder / "a.db3", map(zstd.compress, MESSAGES)
@@ -100,6 +115,12 @@ def test_a_corrupt_frame_is_counted_and_skipped(tmp_path):
     source = open_source(write_mcap(tmp_path / "a.mcap", broken))
     assert frames_read(source) == [0, 3]
     assert source.problems["frames skipped"] == 2
+
+
+def test_a_video_stream_is_named(tmp_path):
+    file = write_mcap(tmp_path / "a.mcap", [b""], msgtype="theora_image_transport/msg/Packet")
+    with pytest.raises(InputError, match=r"video stream \(theora_image_transport"):
+        open_source(file)
 
 
 def test_several_image_topics_are_listed(tmp_path):

@@ -32,16 +32,41 @@ def cdr_image(number, pixels, encoding="mono16"):
 
 
 def write_mcap(
-    path, messages, compression="NONE", topics=("/thermal",), first=0, chunk_size=50_000
+    path,
+    messages,
+    compression="NONE",
+    topics=("/thermal",),
+    first=0,
+    chunk_size=50_000,
+    msgtype=IMAGE,
+    **options,
 ):
     with path.open("wb") as file:
-        writer = Writer(file, chunk_size=chunk_size, compression=CompressionType[compression])
+        writer = Writer(
+            file, chunk_size=chunk_size, compression=CompressionType[compression], **options
+        )
         writer.start("ros2")
-        schema = writer.register_schema(IMAGE, "ros2msg", b"")
+        schema = writer.register_schema(msgtype, "ros2msg", b"")
         channels = [writer.register_channel(topic, "cdr", schema) for topic in topics]
         for number, data in enumerate(messages, first):
             for channel in channels:
                 writer.add_message(channel, stamp_of(number), data, stamp_of(number))
+        writer.finish()
+    return path
+
+
+def write_ros1_mcap(path, frames):
+    """As `mcap convert` makes of a ROS 1 bag."""
+    with path.open("wb") as file:
+        writer = Writer(file, chunk_size=50_000)
+        writer.start("ros1")
+        schema = writer.register_schema("sensor_msgs/Image", "ros1msg", b"")
+        channel = writer.register_channel("/thermal", "ros1", schema)
+        for number, frame in enumerate(frames):
+            header = struct.pack("<IIII3s", number, *divmod(stamp_of(number), 10**9), 3, b"cam")
+            sizes = (*frame.shape, 6, b"mono16", 0, frame[0].nbytes, frame.nbytes)
+            data = header + struct.pack("<III6sBII", *sizes) + frame.tobytes()
+            writer.add_message(channel, stamp_of(number), data, stamp_of(number))
         writer.finish()
     return path
 

@@ -53,7 +53,10 @@ def run(arguments: argparse.Namespace) -> None:
             require("exporting for OpenVINO", "openvino", "openvino")
             from yolo_cr_ros.backends.openvino import save_openvino
 
-            save_openvino(onnx, draft)
+            try:
+                save_openvino(onnx, draft)
+            except RuntimeError:  # OpenVINO reports only that a stream failed
+                raise OSError(f"cannot write {out}; is the disk full?") from None
             draft.with_suffix(".bin").replace(weights)
         else:
             draft.write_bytes(onnx)

@@ -29,47 +29,47 @@ class Video(Source):
         with _open(path) as container:
             stream = _picture_stream(container, path)
             self._rate = float(stream.guessed_rate or USUAL_RATE)
-            self._seconds = (container.duration or 0) / av.time_base
-            super().__init__(str(path), stream.frames or None)
+            super().__init__(str(path), _listed_frames(container, stream) or None)
 
     def __iter__(self) -> Iterator[SourceFrame]:
-        first_seconds = None
-        seconds = 0.0
-        smeared = False
+        start = None  # the first frame's time in the file
+        damaged_at = None  # the time of damage that no key frame has followed yet
         number = -1
-        for number, frame in enumerate(self._decode()):
-            if frame is None or frame.is_corrupt:
-                self.skip(f"{self.name}, frame {number}: it is damaged")
-                smeared = True
-                continue
-            smeared = smeared and not frame.key_frame
-            if first_seconds is None:
-                first_seconds = (frame.time or 0) - number / self._rate
-            seconds = number / self._rate if frame.time is None else frame.time - first_seconds
+        for number, (time, frame) in enumerate(self._decode()):
+            if start is None:
+                start = time or 0.0
+            seconds = number / self._rate if time is None else time - start
             try:
+                if frame is None or frame.is_corrupt:
+                    damaged_at = seconds
+                    raise InputError("it is damaged")
                 image = _pixels(frame)
             except InputError as error:
                 self.skip(f"{self.name}, frame {number}: {error}")
                 continue
-            warning = _SMEARED if smeared else None
-            yield SourceFrame(
-                self.name, image, round(seconds * 1e9), number=number, warning=warning
-            )
-        # Matroska lists no frames, but its length shows a cut too.
-        listed = self.count or number + round((self._seconds - seconds) * self._rate)
-        self.problems["frames that its header lists are missing"] = max(listed - number - 1, 0)
+            # Frames come out late, so a key frame may be older than the damage.
+            if damaged_at is not None and frame.key_frame and seconds > damaged_at:
+                damaged_at = None
+            warning = None if damaged_at is None else _SMEARED
+            stamp_ns = round(max(seconds, 0) * 1e9)
+            yield SourceFrame(self.name, image, stamp_ns, number=number, warning=warning)
+        missing = max((self.count or 0) - number - 1, 0)
+        self.problems["frames that its header lists are missing"] = missing
 
-    def _decode(self) -> Iterator[av.VideoFrame | None]:
-        """The frames in order, with None for each packet that cannot be decoded."""
+    def _decode(self) -> Iterator[tuple[float | None, av.VideoFrame | None]]:
+        """Each frame after its time in seconds, and None for a packet that cannot be decoded."""
         with _open(self._path) as container:
             stream = _picture_stream(container, self._path)
             # Without this, decoders hide damage behind parts of the frame before.
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
+            decode = _decode_ffv1 if stream.codec_context.name == "ffv1" else VideoStream.decode
             for packet in _packets(container, stream):
                 try:
-                    yield from stream.decode(packet)
-                except av.FFmpegError:
-                    yield None
+                    frames = decode(stream, packet)
+                except (av.FFmpegError, InputError):
+                    yield _seconds(packet), None
+                else:
+                    yield from ((frame.time, frame) for frame in frames)
 
 
 def _open(path: Path) -> InputContainer:
@@ -93,6 +93,13 @@ def _picture_stream(container: InputContainer, path: Path) -> VideoStream:
     return streams[0]
 
 
+def _listed_frames(container: InputContainer, stream: VideoStream) -> int:
+    """Matroska gives only a length, which sound or a late start may pad. 0 means unknown."""
+    if stream.frames or len(container.streams) > 1 or stream.start_time:
+        return stream.frames
+    return round((container.duration or 0) * (stream.average_rate or 0) / av.time_base)
+
+
 def _not_a_video(path: Path) -> InputError:
     with path.open("rb") as file:
         if file.read(8).endswith(b"ftyp"):
@@ -109,6 +116,26 @@ def _packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Pack
             continue
         return
     yield None
+
+
+def _decode_ffv1(stream: VideoStream, packet: av.Packet | None) -> list[av.VideoFrame]:
+    """This decoder takes a slice with a bad checksum from the last frame, and only logs that."""
+    level = av.logging.get_level()
+    av.logging.set_level(av.logging.PANIC if level is None else level)  # errors are then counted
+    try:
+        errors = av.logging.get_last_error()[0]
+        frames = stream.decode(packet)
+        if av.logging.get_last_error()[0] > errors:
+            raise InputError("a slice is damaged")
+    finally:
+        av.logging.set_level(level)
+    return frames
+
+
+def _seconds(packet: av.Packet | None) -> float | None:
+    if packet is None or packet.pts is None or packet.time_base is None:
+        return None
+    return float(packet.pts * packet.time_base)
 
 
 def _pixels(frame: av.VideoFrame) -> Pixels:

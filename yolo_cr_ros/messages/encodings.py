@@ -38,7 +38,7 @@ _STORAGE = {
 _SEMI_PLANAR = {"nv12": 2, "nv21": 2, "nv24": 1}
 
 
-def message_to_image(message: Any, _byte_rows: object = None) -> Pixels:
+def message_to_image(message: Any) -> Pixels:
     """Decode an Image or CompressedImage.
 
     RGB is not reordered: nothing downstream tells red from blue.

@@ -30,7 +30,10 @@ def decode_compressed(format_: str, data: bytes) -> Pixels:
         )
     if "compresseddepth" in method:
         return _decode_depth(encoding, data)
-    return decode_image(data)
+    try:
+        return decode_image(data)
+    except InputError as error:
+        raise InputError(f"{error} (its format is '{format_.strip()}')") from None
 
 
 def unpack_zstd(data: bytes) -> SimpleNamespace:

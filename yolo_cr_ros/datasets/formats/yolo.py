@@ -16,7 +16,7 @@ from yolo_cr_ros.datasets.formats.parsing import class_list, files_under, text_l
 from yolo_cr_ros.datasets.formats.yolo_lines import read_boxes
 from yolo_cr_ros.datasets.frames import LabelledImage, Labels
 from yolo_cr_ros.datasets.locating import listed_path, locate_images, usual_folders
-from yolo_cr_ros.datasets.names import our_name
+from yolo_cr_ros.datasets.names import as_uploaded, our_name
 from yolo_cr_ros.datasets.options import Split
 from yolo_cr_ros.datasets.splits import SPLIT_WORDS, files_of_split, split_words
 from yolo_cr_ros.errors import InputError, one_line
@@ -30,8 +30,8 @@ _LABEL_FOLDERS = ("labels", "Labels", "LABELS")
 
 def read_yolo_yaml(file: Path, split: Split, problems: Counter[str]) -> Labels:
     config, classes = _read_config(file)
-    images = _images_of_split(file, config, split)
-    return _read_labels(file, images, classes, problems, "kpt_shape" in config)
+    labels = _label_files(_images_of_split(file, config, split), file.parent)
+    return _read_labels(file, labels, classes, problems, "kpt_shape" in config)
 
 
 def read_darknet(file: Path, split: Split, problems: Counter[str]) -> Labels:
@@ -41,8 +41,8 @@ def read_darknet(file: Path, split: Split, problems: Counter[str]) -> Labels:
     names = _resolve(file, listed_path(config.get("names") or "obj.names"))
     if names is None:
         raise InputError(f"the list of class `names` that {file} needs is not there")
-    images = _images_of_split(file, config, split)
-    return _read_labels(file, images, dict(enumerate(class_list(names))), problems)
+    labels = _label_files(_images_of_split(file, config, split), file.parent)
+    return _read_labels(file, labels, dict(enumerate(class_list(names))), problems)
 
 
 def read_yolo_folder(folder: Path, split: Split, problems: Counter[str]) -> Labels:
@@ -54,11 +54,16 @@ def read_yolo_folder(folder: Path, split: Split, problems: Counter[str]) -> Labe
         config, classes = _read_config(names)
     else:
         classes = dict(enumerate(class_list(names)))
-    images = files_of_split(list_images(folder), folder, split)
-    labels = [file for file in files_under(folder, ".txt") if our_name(file)]
-    if labels:  # they were mined, so the images need not be here, and raw/ is not among them
-        images = locate_images([PurePosixPath(file.name) for file in labels], usual_folders(folder))
-    return _read_labels(names, images, classes, problems, "kpt_shape" in config)
+    texts = [file for file in files_under(folder, ".txt") if file.name.lower() not in CLASS_LISTS]
+    if texts and all(our_name(file) or as_uploaded(file) != file for file in texts):
+        # Label Studio writes a file for each task, and may leave the images out or rename them.
+        texts = files_of_split(texts, folder, split)
+        names_in_folder = [PurePosixPath(file.relative_to(folder)) for file in texts]
+        images = locate_images(names_in_folder, usual_folders(texts[0].parent))
+        labels = dict(zip(images, texts, strict=True))
+    else:
+        labels = _label_files(files_of_split(list_images(folder), folder, split), folder)
+    return _read_labels(names, labels, classes, problems, "kpt_shape" in config)
 
 
 def class_file(folder: Path) -> Path | None:
@@ -145,17 +150,12 @@ def _resolve(config: Path, listed: PurePosixPath) -> Path | None:
 
 def _read_labels(
     source: Path,
-    images: Sequence[Path],
+    labels: Mapping[Path, Path],
     classes: Mapping[int, str],
     problems: Counter[str],
     keypoints: bool = False,
 ) -> Labels:
-    labels = {image: _label_file(image) for image in images}
-    if any(our_name(image) for image in images):  # those may lie outside the export
-        mined = {our_name(file): file for file in files_under(source.parent, ".txt")}
-        labels |= {
-            image: mined[name] for image in images if (name := our_name(image)) and name in mined
-        }
+    """`labels` has each image's text file, which does not exist for an image of background."""
     if any(map(Path.is_file, labels)) and not any(map(Path.is_file, labels.values())):
         raise InputError(
             f"no image of {source} has a label file, such as {next(iter(labels.values()))}; "
@@ -174,6 +174,14 @@ def _read_labels(
         boxes = read_boxes(label, classes, size, keypoints) if label.is_file() else []
         found.append(LabelledImage(image, boxes))
     return Labels(found, list(classes.values()))
+
+
+def _label_files(images: Sequence[Path], export: Path) -> dict[Path, Path]:
+    """A mined image may lie outside the export, so its labels are found by its name."""
+    mined = {}
+    if any(map(our_name, images)):
+        mined = {our_name(file): file for file in files_under(export, ".txt") if our_name(file)}
+    return {image: mined.get(our_name(image)) or _label_file(image) for image in images}
 
 
 def _label_file(image: Path) -> Path:
