@@ -1,5 +1,6 @@
 """The DDS settings of our own processes. They take effect at rclpy.init."""
 
+import importlib.metadata
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ _USERS_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 _LOOPBACK_ONLY = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
 _SPARE = "<locator><udpv4><port>{}</port><address>127.0.0.1</address></udpv4></locator>"
 _LARGEST_BUFFER_BYTES = 16 * 1024 * 1024
+_JAZZYS_RCLPY = 7
 
 
 @contextmanager
@@ -29,8 +31,7 @@ def large_frame_profile(spare_ports: Sequence[int] = ()) -> Iterator[None]:
         interfaces=_LOOPBACK_ONLY if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else "",
         spare_locators="".join(map(_SPARE.format, spare_ports)),
     )
-    # Fast DDS 3, from Kilted on, renamed the variable and warns of the old name.
-    variable = _PROFILE_VARIABLES[0 if os.environ.get("ROS_DISTRO", "kilted") >= "kilted" else 1]
+    variable = _profile_variable()
     with tempfile.NamedTemporaryFile("w", prefix="yolo_cr_ros-", suffix=".xml") as file:
         file.write(profile)
         file.flush()
@@ -39,6 +40,15 @@ def large_frame_profile(spare_ports: Sequence[int] = ()) -> Iterator[None]:
             yield
         finally:
             del os.environ[variable]
+
+
+def _profile_variable() -> str:
+    """Fast DDS 3, from Kilted on, renamed it and warns of the old name."""
+    if distribution := os.environ.get("ROS_DISTRO"):
+        renamed = distribution >= "kilted"
+    else:  # ROS from wheels
+        renamed = int(importlib.metadata.version("rclpy").partition(".")[0]) > _JAZZYS_RCLPY
+    return _PROFILE_VARIABLES[0] if renamed else _PROFILE_VARIABLES[1]
 
 
 def keep_on_this_machine() -> None:
