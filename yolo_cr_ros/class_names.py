@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from yolo_cr_ros.errors import InputError
 
@@ -33,6 +34,7 @@ def _letters(name: str) -> str:
 _SYNONYMS = {_letters(word): name for name, words in _OTHER_WORDS.items() for word in words}
 
 
+@lru_cache(maxsize=4096)  # so that a million boxes share one string, too
 def canonical(name: str) -> str:
     """The spelling that classes are compared in: lower case, and FLIR v2's word if it has one."""
     return _SYNONYMS.get(_letters(name), _plain(name))

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -66,8 +67,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwr
         [path.resolve() for path in outputs if path],
         [path.resolve() for path in inputs],
     )
+    counts = Counter(targets)
     for target in targets:
-        if targets.count(target) > 1:
+        if counts[target] > 1:
             raise InputError(f"two outputs would both be {target}")
         if any(
             source.is_relative_to(target) or (target.exists() and target.is_relative_to(source))

@@ -30,7 +30,7 @@ class LabelledImage(NamedTuple):
     """What a layout's reader gives for each image, with the boxes named as the file has them."""
 
     path: Path
-    boxes: list[Box]
+    boxes: Iterable[Box]
     place: Place | None = None
     size: tuple[int, int] = (0, 0)  # the rows and columns that were labelled, if the file says
 
@@ -125,13 +125,15 @@ def _is_resized(image: LabelledImage) -> bool:
         return False
 
 
-def clean_truth(boxes: list[Box], class_map: Mapping[str, str], problems: Counter[str]) -> Truth:
+def clean_truth(
+    boxes: Iterable[Box], class_map: Mapping[str, str], problems: Counter[str]
+) -> Truth:
     """The boxes under our class names, without empty and repeated ones."""
     renamed = [box._replace(label=mapped(box.label, class_map)) for box in boxes]
     wanted = [box for box in renamed if box.label]
     solid = [box for box in wanted if _has_area(box)]
     unique = list({(box.label, box.xyxy): box for box in solid}.values())
-    problems["boxes dropped for their class"] += len(boxes) - len(wanted)
+    problems["boxes dropped for their class"] += len(renamed) - len(wanted)
     problems["boxes without width or height dropped"] += len(wanted) - len(solid)
     problems["duplicate boxes dropped"] += len(solid) - len(unique)
     if not unique:

@@ -16,7 +16,7 @@ from yolo_cr_ros.evaluation.objects import labelled_objects
 from yolo_cr_ros.evaluation.ranges import labelled_ranges
 from yolo_cr_ros.evaluation.results import Evaluation, Subject
 from yolo_cr_ros.evaluation.summary import detection_figures
-from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Tally, TallyWriter
+from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Rows, Tally, TallyWriter
 from yolo_cr_ros.io.source import Source, SourceFrame
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.pipeline.observation import Observation
@@ -73,7 +73,7 @@ def score_observations(
     evaluation = Evaluation(
         Subject.of(detector),
         tally,
-        source.labelled,
+        source.labelled or None,
         frames_trained_on=trained_on,
         notes=(source.summary(len(tally.frames)),),
     )
@@ -112,12 +112,14 @@ def score_recorded(
     return _with_tracking(Evaluation(subject, tally, notes=(note,)), tracks=tally.published)
 
 
-def _with_tracking(evaluation: Evaluation, **topics: Any) -> Evaluation:
+def _with_tracking(evaluation: Evaluation, **topics: Rows) -> Evaluation:
+    """The tracks' counts take the place of their rows."""
     # Imported here, as training scores stills without the eval extra's SciPy.
     from yolo_cr_ros.evaluation.tracking import count_tracking, duration
 
     tally = evaluation.tally
     objects, is_video = labelled_objects(tally)
+    evaluation = replace(evaluation, tally=replace(tally, tracks=tally.tracks[:0].copy()))
     if not is_video:
         return evaluation
     classes = [

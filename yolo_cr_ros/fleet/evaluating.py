@@ -1,5 +1,6 @@
 """Scores one recording as a fleet's job, and pools the results."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
@@ -24,7 +25,6 @@ from yolo_cr_ros.fleet.drives import DriveSummary, DriveWatch
 from yolo_cr_ros.fleet.jobs import Job, Task, file_versions
 from yolo_cr_ros.io.readers import is_bag, open_source, require_bags
 from yolo_cr_ros.io.replay import replay
-from yolo_cr_ros.io.source import Source
 
 _ENOUGH_STRETCHES = 10
 _COMPARABILITY = (
@@ -62,15 +62,18 @@ class LabelledJob(Job):
             return Scored([], {"notes": [f"{source.summary(drive.frames)}; no labels"]}, drive, [])
 
         evaluations = []
+        source = open_labelled(task.path, self.split, self.labels, self.raw)
+        flaws = source.problems.copy()  # of the labels, and not of a pass over the frames
         for detector, watch in zip(detectors, watches, strict=True):
-            source = self._open(task.path)
+            source.problems = flaws.copy()
             observed = watch.passing(replay(source, detector, self.setup(), LOWEST_SCORE))
             evaluations.append(score_observations(source, detector, observed))
             check_same_frames(evaluations[0].tally, evaluations[-1].tally)
         compared = len(evaluations) > 1
         mistakes = find_mistakes(*evaluations) if self.crops or compared else []
         if self.crops:
-            mistakes = with_crops(mistakes, self._open(task.path))
+            mistakes = with_crops(mistakes, source)
+        del source, observed  # a long drive's labels are as large as its tally
         return Scored(evaluations, summarise(evaluations[:1]), watches[0].summary(), mistakes)
 
     def version(self, task: Task) -> Any:
@@ -81,11 +84,11 @@ class LabelledJob(Job):
             frames = read_dataset([task.path], self.split, self.labels).frames
         except (InputError, OSError):  # its task will say so
             return None
-        listed = [(file_versions(frame.path), frame.truth.boxes()) for frame in frames]
-        return super().version(task), listed
-
-    def _open(self, path: Path) -> Source:
-        return open_labelled(path, self.split, self.labels, self.raw)
+        digest = hashlib.sha256()
+        for frame in frames:
+            image = frame.raw_path if self.raw and frame.raw_path else frame.path
+            digest.update(ascii((file_versions(image), frame.truth.boxes())).encode())
+        return super().version(task), digest.hexdigest()
 
     def _has_labels(self, path: Path) -> bool:
         if not is_bag(path):

@@ -1,7 +1,10 @@
 """COCO annotation files: FLIR's, CVAT's, Label Studio's, Roboflow's and the like."""
 
 import json
+import struct
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +14,84 @@ from yolo_cr_ros.datasets.locating import listed_path, locate_images, usual_fold
 from yolo_cr_ros.datasets.options import Split
 from yolo_cr_ros.io.truth import NO_TRACK, Box
 
+# An annotation's image and category, by their place among the ids met, its box, whether it is a
+# crowd, whether a model made it, and its track.
+_ROW = struct.Struct("=II4d??q")
+_FAULTS = (KeyError, ValueError, TypeError, struct.error)
+
+
+class _Annotations:
+    """Packs each annotation as it is parsed. As dicts, an hour's drive would take gigabytes."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+
+    def pack(self, annotation: dict[str, Any]) -> bytes:
+        image, category = (
+            self._ids.setdefault(str(annotation[key]), len(self._ids))
+            for key in ("image_id", "category_id")
+        )
+        _, xyxy, crowd, track = _box(annotation)
+        by_model = bool(annotation.get("model_labelled"))
+        return _ROW.pack(image, category, *xyxy, crowd, by_model, track)
+
+    def pack_if_one(self, entry: dict[str, Any]) -> dict[str, Any] | bytes:
+        """For `json`, which gives it every object. A faulty annotation is left for `by_image`."""
+        if "image_id" in entry:
+            with suppress(*_FAULTS):
+                return self.pack(entry)
+        return entry
+
+    def by_image(
+        self,
+        annotations: list[Any],
+        images: set[str],
+        names: dict[str, str],
+        problems: Counter[str],
+    ) -> dict[str, "_Boxes"]:
+        ids = list(self._ids)
+        labels = {self._ids[key]: name for key, name in names.items() if key in self._ids}
+        boxes = {image: _Boxes(labels) for image in images}
+        for row in annotations:
+            try:
+                row = row if isinstance(row, bytes) else self.pack(row)
+            except _FAULTS as error:
+                reason = f"{error} is missing" if isinstance(error, KeyError) else error
+                raise ValueError(f"{reason}, in the annotation {str(row)[:200]}") from None
+            image, category, *_, by_model, _ = _ROW.unpack(row)
+            if ids[image] not in boxes:
+                raise ValueError(f"an annotation is for image {ids[image]}, which is not listed")
+            if category not in labels:
+                raise ValueError(
+                    f"category {ids[category]} is not listed, but image {ids[image]} has it"
+                )
+            boxes[ids[image]].rows += row
+            problems["boxes marked as model-labelled"] += by_model
+        return boxes
+
+
+class _Boxes:
+    """One image's packed annotations."""
+
+    def __init__(self, labels: dict[int, str]) -> None:
+        self.rows = bytearray()
+        self._labels = labels
+
+    def __iter__(self) -> Iterator[Box]:
+        for _, category, left, top, right, bottom, crowd, _, track in _ROW.iter_unpack(self.rows):
+            yield Box(self._labels[category], (left, top, right, bottom), crowd, track)
+
 
 def read_coco(file: Path, _: Split, problems: Counter[str]) -> Labels:
     with parsing(file, "COCO"):
-        document = json.loads(file.read_bytes())
+        annotations = _Annotations()
+        document = json.loads(file.read_bytes(), object_hook=annotations.pack_if_one)
         names = _category_names(document["categories"])
         entries = document["images"]
-        boxes: dict[str, list[Box]] = {str(entry["id"]): [] for entry in entries}
-        if len(boxes) < len(entries):
+        image_ids = {str(entry["id"]) for entry in entries}
+        if len(image_ids) < len(entries):
             raise ValueError("two images have the same id")
-        for annotation in document["annotations"]:
-            try:
-                if str(annotation["image_id"]) not in boxes:
-                    raise ValueError("it is for an image that is not listed")
-                boxes[str(annotation["image_id"])].append(_box(annotation, names))
-            except (KeyError, ValueError, TypeError) as error:
-                reason = f"{error} is missing" if isinstance(error, KeyError) else error
-                raise ValueError(f"{reason}, in the annotation {str(annotation)[:200]}") from None
-            problems["boxes marked as model-labelled"] += bool(annotation.get("model_labelled"))
+        boxes = annotations.by_image(document.pop("annotations"), image_ids, names, problems)
 
         # As in instances_train2017.json, instances_night_drive.json or val.json.
         subsets = (file.stem.rpartition("_")[2], file.stem.partition("_")[2])
@@ -48,10 +111,8 @@ def _category_names(categories: list[dict[str, Any]]) -> dict[str, str]:
     return {str(category["id"]): category["name"] for category in categories}
 
 
-def _box(annotation: dict[str, Any], names: dict[str, str]) -> Box:
-    category = str(annotation["category_id"])
-    if category not in names:
-        raise ValueError(f"category {category} is not listed")
+def _box(annotation: dict[str, Any]) -> Box:
+    """Without its label, as the categories may come later in the file."""
     outline = annotation.get("segmentation")
     if not annotation.get("bbox") and outline and isinstance(outline, list):
         xyxy = bounds([float(value) for polygon in outline for value in polygon])
@@ -68,7 +129,7 @@ def _box(annotation: dict[str, Any], names: dict[str, str]) -> Box:
     tracks = (annotation.get("track_id"), cvat.get("track_id"))
     track = next((int(each) for each in tracks if each not in (None, "")), NO_TRACK)
     xyxy = turned(xyxy, float(cvat.get("rotation") or 0))
-    return Box(names[category], xyxy, bool(crowd or ignored), track)
+    return Box("", xyxy, bool(crowd or ignored), track)
 
 
 def _place(file: Path, image: dict[str, Any]) -> Place | None:

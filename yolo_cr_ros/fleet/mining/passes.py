@@ -12,7 +12,13 @@ from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.fleet.drives import DriveSummary, DriveWatch
 from yolo_cr_ros.fleet.jobs import Job, Task
 from yolo_cr_ros.fleet.mining.signs import doubt, flicker
-from yolo_cr_ros.fleet.mining.variety import SAME_MOMENT_SECONDS, Candidate, choose, thumbnail
+from yolo_cr_ros.fleet.mining.variety import (
+    SAME_MOMENT_SECONDS,
+    Candidate,
+    choose,
+    thinned,
+    thumbnail,
+)
 from yolo_cr_ros.io.readers import open_source
 from yolo_cr_ros.io.replay import replay
 from yolo_cr_ros.pipeline.stream import Stream
@@ -40,7 +46,8 @@ class SurveyJob(Job):
         [detector] = detectors
         source = open_source(task.path, self.topic)
         watch = DriveWatch()
-        best: dict[int, Candidate] = {}  # of each moment
+        candidates: list[Candidate] = []  # the best frame of each moment
+        last_moment = None
         for frame, seen in watch.passing(replay(source, detector, self.setup())):
             if seen.fault:
                 continue
@@ -48,12 +55,19 @@ class SurveyJob(Job):
             moment = frame.number if time_ns is None else int(time_ns / 1e9 / SAME_MOMENT_SECONDS)
             all_boxes = detector.reported(seen.all_boxes, down_to=0)
             signs = {"doubt": doubt(seen.detections, all_boxes), "flicker": flicker(seen)}
-            if moment not in best or sum(signs.values()) > best[moment].worth:
-                best[moment] = Candidate(
-                    task.name, frame.number, time_ns, thumbnail(seen.grey), seen.detections, signs
-                )
+            if moment == last_moment:
+                if sum(signs.values()) <= candidates[-1].worth:
+                    continue
+                candidates.pop()
+            else:
+                candidates = thinned(candidates, self.count)
+            last_moment = moment
+            picture = thumbnail(seen.grey)
+            candidates.append(
+                Candidate(task.name, frame.number, time_ns, picture, seen.detections, signs)
+            )
         drive = watch.summary()
-        return Surveyed(choose([*best.values()], self.count), drive, source.summary(drive.frames))
+        return Surveyed(choose(candidates, self.count), drive, source.summary(drive.frames))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from yolo_cr_ros.fleet.drives import DriveSummary
 from yolo_cr_ros.fleet.jobs import Model, Task
 from yolo_cr_ros.fleet.mining.passes import LabelJob, SecondOpinion, SurveyJob
 from yolo_cr_ros.fleet.mining.signs import disagreement
-from yolo_cr_ros.fleet.mining.variety import Candidate, choose
+from yolo_cr_ros.fleet.mining.variety import Candidate, choose, thinned
 from yolo_cr_ros.fleet.runner import Fleet
 from yolo_cr_ros.thermal.view import FieldOfView
 
@@ -53,9 +53,7 @@ class Mine:
             self.drive += surveyed.drive
             about = {"source": str(task.path), "notes": [surveyed.note], "picked": 0}
             self.recordings[task.name] = about | surveyed.drive.figures()
-            short_list += surveyed.candidates
-            if len(short_list) > 4 * self.job.count:  # so that memory does not grow with the fleet
-                short_list = choose(short_list, self.job.count)
+            short_list = thinned(short_list + surveyed.candidates, self.job.count)
         return choose(short_list, self.job.count)
 
     def pick(self, short_list: Sequence[Candidate], count: int) -> list[Candidate]:

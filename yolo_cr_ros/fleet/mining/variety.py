@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.thermal.images import Grey
 
-_THUMBNAIL_SIZE = (32, 24)
+_THUMBNAIL_SIZE = (80, 64)  # fine enough to show that a distant person has moved
+_SKETCH_SIZE = (20, 16)  # and coarse enough to compare every frame with every other
 _LEVELS = 32  # of a thumbnail, to one standard deviation of its picture
-# Root mean square differences between thumbnails, in standard deviations.
-_UNLIKE = 0.6
-_SAME_PICTURE_CELL = 0.2  # no cell differs by more, in a copy or a scene where nothing has moved
+# In standard deviations.
+_UNLIKE = 0.5  # the root mean square difference from which two sketches are other scenes
+_SAME_PICTURE_CELL = 0.15  # no cell differs by more, in a copy or a scene where nothing has moved
 SAME_MOMENT_SECONDS = 0.2
 _OTHER_MOMENT_SECONDS = 2.0
 
@@ -35,10 +37,15 @@ class Candidate:
     def worth(self) -> float:
         return sum(self.signs.values())
 
+    @cached_property
+    def sketch(self) -> NDArray[np.int16]:
+        wide = self.thumbnail.astype(np.int16)
+        return cv2.resize(wide, _SKETCH_SIZE, interpolation=cv2.INTER_AREA).ravel()
+
 
 def thumbnail(grey: Grey) -> NDArray[np.int8]:
-    """The scene in a few hundred numbers, whatever its brightness and contrast."""
-    small = cv2.resize(grey, _THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA).ravel()
+    """The scene in miniature, whatever its brightness and contrast."""
+    small = cv2.resize(grey, _THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
     standard = (small - small.mean()) / max(small.std(), 1.0)
     return np.rint(standard * _LEVELS).clip(-127, 127).astype(np.int8)
 
@@ -61,16 +68,21 @@ def choose(candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     return chosen.frames
 
 
+def thinned(candidates: list[Candidate], count: int) -> list[Candidate]:
+    """Cuts a list that has grown long, so that memory does not grow with the hours."""
+    return choose(candidates, count) if len(candidates) > 2 * count + 1000 else candidates
+
+
 class _Chosen:
     def __init__(self, most: int) -> None:
         self.frames: list[Candidate] = []
-        self._thumbnails = np.empty((most, np.prod(_THUMBNAIL_SIZE)), np.int16)
+        self._sketches = np.empty((most, np.prod(_SKETCH_SIZE)), np.int16)
         self._seconds = np.empty(most)
         self._recordings = np.empty(most, object)
 
     def add(self, frame: Candidate) -> None:
         place = len(self.frames)
-        self._thumbnails[place] = frame.thumbnail
+        self._sketches[place] = frame.sketch
         self._seconds[place] = np.nan if frame.time_ns is None else frame.time_ns / 1e9
         self._recordings[place] = frame.recording
         self.frames.append(frame)
@@ -78,9 +90,14 @@ class _Chosen:
     def novelty(self, frame: Candidate, since: int) -> float:
         """From 0 for a copy of a frame that was chosen at or after place `since`, up to 1."""
         places = slice(since, len(self.frames))
-        differences = np.abs(self._thumbnails[places] - frame.thumbnail)
-        if differences.max(1).min() <= _SAME_PICTURE_CELL * _LEVELS:
-            return 0.0
+        differences = np.abs(self._sketches[places] - frame.sketch)
+        same = _SAME_PICTURE_CELL * _LEVELS
+        for place in since + np.flatnonzero(differences.max(1) <= same):
+            if (
+                np.abs(self.frames[place].thumbnail.astype(np.int16) - frame.thumbnail).max()
+                <= same
+            ):
+                return 0.0
         squares = np.einsum("ij,ij->i", differences, differences, dtype=np.int32)
         novelty = np.sqrt(squares.min() / differences.shape[1]) / _LEVELS / _UNLIKE
         if frame.time_ns is not None:
@@ -89,4 +106,4 @@ class _Chosen:
             if apart < SAME_MOMENT_SECONDS:
                 return 0.0
             novelty = min(novelty, apart / _OTHER_MOMENT_SECONDS)
-        return min(float(novelty), 1.0)
+        return float(np.clip(novelty, 1e-3, 1))
