@@ -6,6 +6,7 @@ scripts/run python benchmarks/accuracy.py FLIR MSRS CAMEL_CLIPS --checkpoints ed
 import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,7 @@ from yolo_cr_ros import Detections, Detector
 from yolo_cr_ros.datasets.frames import Frame
 from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.detections import box_iou
-from yolo_cr_ros.evaluation.records import match
+from yolo_cr_ros.evaluation.matching import claims
 from yolo_cr_ros.evaluation.scoring import score_frames
 from yolo_cr_ros.io.truth import Box, Truth
 from yolo_cr_ros.thermal.images import Grey, read_image
@@ -42,7 +43,7 @@ def flir_rows(detector: Detector, frames: list[Frame]) -> Rows:
     yield from class_rows("FLIR", scores, ("person", "car", "sign", "light"))
     results = [(frame.truth, detector(grey_of(frame))) for frame in frames]
     for name in ("person", "car"):
-        bands = zip(HEIGHTS, HEIGHTS[1:], strict=False)
+        bands = pairwise(HEIGHTS)
         counts = ["{} of {}".format(*found_of(results, name, *band)) for band in bands]
         yield f"{name} found, by height", ", ".join(counts)
     yield "People of 48 px or more found", share(*found_of(results, "person", NEAR_HEIGHT))
@@ -146,6 +147,14 @@ def boxes_on_text(detector: Detector, frames: list[Frame]) -> int:
         for left, top, right, bottom in unmatched.astype(int):
             count += inked[top : bottom + 1, left : right + 1].mean() > 0.5
     return count
+
+
+def match(truth: Truth, found: Detections, same_class: bool = True) -> np.ndarray:
+    """For each detection, the labelled box that it takes, or -1."""
+    overlap = box_iou(found.xyxy, truth.xyxy)
+    if same_class:
+        overlap *= np.array(found.labels, object)[:, None] == np.array(truth.labels, object)
+    return claims(overlap, truth.crowd)
 
 
 def grey_of(frame: Frame) -> Grey:

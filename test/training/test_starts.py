@@ -56,7 +56,7 @@ def test_an_imported_resnet_gives_the_features_of_the_original(tmp_path):
     features = backbone((grey - 128) / 64)[2]
     assert features.max() == pytest.approx(6, abs=0.5)
     both = torch.stack([features.flatten(), expected.flatten()])
-    assert torch.corrcoef(both)[0, 1] > 0.999
+    assert torch.corrcoef(both)[0, 1] > 0.99  # the largest values are clipped
 
 
 def test_another_file_is_no_resnet(tmp_path):

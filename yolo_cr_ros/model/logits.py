@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def sigmoid(logits: NDArray[Any]) -> NDArray[Any]:
-    return 1 / (1 + np.exp(-logits))
+    return 1 / (1 + np.exp(-np.maximum(logits, -80)))  # float32 would overflow
 
 
 def logit(scores: NDArray[Any]) -> NDArray[Any]:
