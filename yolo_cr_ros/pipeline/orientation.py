@@ -1,4 +1,4 @@
-"""Notices a camera that is upside down, on its side, black hot or read with the wrong row length.
+"""Notices a camera that is upside down, on its side, black hot or read with a wrong row length.
 
 No rule of pixels tells these for every scene, but the network does: it finds far more in the
 picture once that is put right. Such a trial costs a search, so pixels first rule out what they can.
@@ -17,11 +17,18 @@ from yolo_cr_ros.thermal.images import Grey
 Search = Callable[[Grey], Detections]
 
 EVIDENCE_SCORE = 0.3  # weaker boxes count for nothing here
-_PLAINLY_UPRIGHT = 1.5  # evidence that needs no trial: two or three sure road users
-_LEAST_EVIDENCE = 0.4
-_EVIDENCE_RATIO = 2.5
+# Evidence is the sum of the road users' squared scores: about 0.6 for one sure person.
+_VEHICLE_WEIGHT = 0.5
+_MEMORY = 0.65  # the share of it that is carried to the next trial
+_PLAINLY_UPRIGHT = 0.8  # needs no trial
+_LEAST_UPRIGHT = 0.3
+_LEAST_ADVANTAGE = 0.9
+_EVIDENCE_RATIO = 3.5
+_RATIO_UNDER_A_TURNED_SKY = 1.25
 # How much warmer the ground is than the sky, in standard deviations of the picture.
 _CLEAR_SKY = 1.2
+_UNMISTAKABLE_SKY = 1.9
+_SLANTED = "scrambled: the whole picture is slanted, as if its row length were out by {}"
 _SLANT = 1.14  # between the steps along the two diagonals
 _SECONDS_BETWEEN_TRIALS = 0.15
 _LONGEST_SECONDS_BETWEEN_TRIALS = 2.0
@@ -35,6 +42,7 @@ class OrientationWatch:
         self._warning: str | None = None
         self._tried_ns: int | None = None
         self._trials = 0
+        self._earlier: dict[str, float] = {}
 
     def check(
         self,
@@ -50,12 +58,13 @@ class OrientationWatch:
                 self._warning = self._tried_ns = None
             self._subject = (inspection.scene, settings)
             self._trials = 0
+            self._earlier.clear()
         wait = min(_SECONDS_BETWEEN_TRIALS * 1.5**self._trials, _LONGEST_SECONDS_BETWEEN_TRIALS)
         if self._tried_ns is not None and abs(time_ns - self._tried_ns) < wait * 1e9:
             return self._warning
         self._tried_ns = time_ns
         self._trials = min(self._trials + 1, 10)
-        warning, is_upright = _judge(inspection, found, search, settings)
+        warning, is_upright = _judge(inspection, found, search, settings, self._earlier)
         if warning or is_upright:
             self._warning = warning
         return self._warning
@@ -65,65 +74,96 @@ def check_orientation(
     inspection: Inspection, found: Detections, search: Search, settings: CameraSettings
 ) -> str | None:
     """A warning that names the setting to change, if another would find far more than `found`."""
-    return _judge(inspection, found, search, settings)[0]
+    return _judge(inspection, found, search, settings, {})[0]
 
 
 def _judge(
-    inspection: Inspection, found: Detections, search: Search, settings: CameraSettings
+    inspection: Inspection,
+    found: Detections,
+    search: Search,
+    settings: CameraSettings,
+    earlier: dict[str, float],
 ) -> tuple[str | None, bool]:
-    """The warning, and whether the picture is known to be right. An empty road is neither."""
-    evidence = _evidence(found)
-    if evidence >= _PLAINLY_UPRIGHT:
+    """The warning, and whether the picture is known to be right. An empty road is neither.
+
+    `earlier` holds each reading's evidence from earlier trials of the scene, and is brought up to
+    date. One person is too little in a single frame, but not in several.
+    """
+
+    def weigh(reading: str, boxes: Detections) -> float:
+        earlier[reading] = _MEMORY * earlier.get(reading, 0.0) + _evidence(boxes)
+        return earlier[reading]
+
+    evidence = weigh("as it is", found)
+    sky_on = _sky_contrasts(inspection.thumbnail)
+    sky_elsewhere = max(sky_on[90], sky_on[180], sky_on[270]) > _UNMISTAKABLE_SKY
+    if evidence >= _PLAINLY_UPRIGHT and not sky_elsewhere:
         return None, True
+
     best_evidence, best_warning = 0.0, None
-    for picture, warning in _other_readings(inspection, settings):
-        other = _evidence(search(picture))
+    for picture, warning in _other_readings(inspection, sky_on, settings):
+        other = weigh(warning, search(picture))
         if other > best_evidence:
             best_evidence, best_warning = other, warning
         if other >= _PLAINLY_UPRIGHT + _EVIDENCE_RATIO * evidence:
             break
-    if best_evidence > _LEAST_EVIDENCE + _EVIDENCE_RATIO * evidence:
+    if best_evidence > _LEAST_ADVANTAGE + _EVIDENCE_RATIO * evidence:
         return best_warning, False
-    return None, evidence > max(best_evidence, _LEAST_EVIDENCE)
+    if sky_elsewhere and best_evidence >= _RATIO_UNDER_A_TURNED_SKY * evidence:
+        return best_warning or _turned(max(sky_on, key=sky_on.__getitem__), settings), False
+    return None, evidence > max(best_evidence, _LEAST_UPRIGHT)
 
 
 def _evidence(found: Detections) -> float:
-    return float(np.sum(road_users(found, EVIDENCE_SCORE).scores ** 2))
+    """Vehicles count for less, as the network sees some in any jumble of warm blocks."""
+    users = road_users(found, EVIDENCE_SCORE)
+    weights = [1 if label == "person" else _VEHICLE_WEIGHT for label in users.labels]
+    return float(np.dot(users.scores**2, weights))
 
 
-def _other_readings(inspection: Inspection, settings: CameraSettings) -> Iterator[tuple[Grey, str]]:
+def _sky_contrasts(thumbnail: Grey) -> dict[int, float]:
+    """For each clockwise turn, how much colder the top would be than the ground."""
+    small = cv2.resize(thumbnail, (16, 16), interpolation=cv2.INTER_AREA).astype(np.float32)
+    spread = float(small.std()) or 1.0
+    rows, columns = small.mean(1), small.mean(0)
+    top_to_bottom = {0: rows, 90: columns, 180: rows[::-1], 270: columns[::-1]}
+    return {
+        degrees: float(levels[9:].sum() / 7 - levels[:5].sum() / 5) / spread
+        for degrees, levels in top_to_bottom.items()
+    }
+
+
+def _other_readings(
+    inspection: Inspection, sky_on: dict[int, float], settings: CameraSettings
+) -> Iterator[tuple[Grey, str]]:
     """The picture as it would be under each other setting that its pixels leave possible."""
-    values = inspection.thumbnail.astype(np.float32)
-    grey = inspection.grey
-    falling = cv2.norm(values[1:, 1:], values[:-1, :-1], cv2.NORM_L1)
-    rising = cv2.norm(values[1:, :-1], values[:-1, 1:], cv2.NORM_L1)
+    grey, thumbnail = inspection.grey, inspection.thumbnail
+    falling = cv2.norm(thumbnail[1:, 1:], thumbnail[:-1, :-1], cv2.NORM_L1)
+    rising = cv2.norm(thumbnail[1:, :-1], thumbnail[:-1, 1:], cv2.NORM_L1)
     if max(falling, rising) > _SLANT * min(falling, rising):
         for pixels in (1, 2) if falling < rising else (-1, -2):
-            straight = np.resize(grey, (len(grey), grey.shape[1] + pixels))
-            warning = "scrambled: the whole picture is slanted, as by a wrong row length"
-            yield _fitted(straight, grey.shape), warning
-
-    rows, columns = values.mean(1), values.mean(0)
-    quarter = len(rows) // 4
-    if rows[-2 * quarter :].mean() - rows[:quarter].mean() > _CLEAR_SKY * values.std():
+            straight = np.resize(grey, (len(grey), max(grey.shape[1] + pixels, 1)))
+            yield _fitted(straight, grey.shape), _SLANTED.format(abs(pixels))
+    if sky_on[0] > _CLEAR_SKY:
         return
 
-    def turned(degrees: int, how: str) -> tuple[Grey, str]:
-        rotation = (settings.rotation + degrees) % 360
-        picture = _fitted(np.rot90(grey, -degrees // 90), grey.shape)
-        return picture, f"{how}: the whole picture is turned (set rotation to {rotation})"
-
     # Scenes are layered from sky to ground, and sensors are wider than tall.
-    sideways = columns.std() > rows.std() or len(rows) > len(columns)
-    if sideways:
-        yield turned(90, "on its side")
-        yield turned(270, "on its side")
-    yield turned(180, "upside down")
+    values = thumbnail.astype(np.float32)
+    sideways = values.mean(0).std() > values.mean(1).std() or len(grey) > grey.shape[1]
+    for degrees in sorted((90, 180, 270) if sideways else (180,), key=lambda turn: -sky_on[turn]):
+        yield _fitted(np.rot90(grey, -degrees // 90), grey.shape), _turned(degrees, settings)
+
     # Small things are mostly warmer than what is around them.
     spots = values - cv2.blur(values, (15, 15))
-    if np.mean(spots * spots * spots) < 0:
+    if np.mean(spots * spots * spots) < 0 or sky_on[180] > _UNMISTAKABLE_SKY:
         polarity = "white_hot" if settings.polarity == "black_hot" else "black_hot"
         yield ~grey, f"inverted: warm is dark in the whole picture (set polarity to {polarity})"
+
+
+def _turned(degrees: int, settings: CameraSettings) -> str:
+    cause = "upside down" if degrees == 180 else "on its side"
+    rotation = (settings.rotation + degrees) % 360
+    return f"{cause}: the whole picture is turned (set rotation to {rotation})"
 
 
 def _fitted(picture: Grey, shape: tuple[int, ...]) -> Grey:
