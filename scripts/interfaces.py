@@ -1,12 +1,15 @@
-"""Builds the message packages that have no wheel, from our own lists of their fields."""
+"""Builds the message packages that have no wheel, from our own lists of their fields.
+
+Run as a script, it adds those that only tests need to the environment that it runs in.
+"""
 
 import os
 import re
 import runpy
 import shutil
+import sys
 import sysconfig
 import tempfile
-from collections.abc import Collection
 from pathlib import Path
 
 from virtualenv_setup import ROOT, Environment, run_quietly
@@ -16,12 +19,16 @@ TEST_DEFINITIONS = ROOT / "test/support/interfaces.py"
 Definitions = dict[str, str]  # each type's fields, joined by "; "
 
 
-def build_missing(environment: Environment, leave_out: Collection[str] = ()) -> None:
-    packages = {"vision_msgs": runpy.run_path(str(VISION_DEFINITIONS))["DEFINITIONS"]}
-    if TEST_DEFINITIONS.exists():
-        packages |= runpy.run_path(str(TEST_DEFINITIONS))["PACKAGES"]
+def build_missing(environment: Environment, for_tests: bool) -> None:
+    optional = runpy.run_path(str(TEST_DEFINITIONS))["PACKAGES"]
+    packages = {
+        "vision_msgs": runpy.run_path(str(VISION_DEFINITIONS))["DEFINITIONS"],
+        "tf2_msgs": optional["tf2_msgs"],
+    }
+    if for_tests:
+        packages |= optional
     for package, definitions in packages.items():
-        if package not in leave_out and not environment.has(package):
+        if not environment.has(package):
             print(f"Building the types of {package}, which is not installed.", flush=True)
             _build(environment, package, definitions)
 
@@ -77,3 +84,7 @@ def _write_source(folder: Path, package: str, definitions: Definitions) -> None:
         text = (ROOT / "scripts/interface_package" / name).read_text()
         text = text.replace("@PACKAGE@", package)
         (folder / name).write_text(text.replace("@DEPENDENCIES@", " ".join(sorted(dependencies))))
+
+
+if __name__ == "__main__":
+    build_missing(Environment(Path(sys.prefix)), for_tests=True)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from yolo_cr_ros.errors import InputError, require
+from yolo_cr_ros.errors import InputError
 
 if TYPE_CHECKING:
     from yolo_cr_ros.detections import Detections
@@ -24,5 +24,4 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that the launch file and `doctor` work where OpenCV does not.
     if name not in _HOMES:
         raise AttributeError(name)
-    require("Detector", "opencv", "cv2")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -19,7 +19,7 @@ from yolo_cr_ros.cli import (
     mine,
     train,
 )
-from yolo_cr_ros.errors import InputError, require
+from yolo_cr_ros.errors import InputError
 
 _COMMANDS = {
     "detect": detect,
@@ -50,8 +50,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Unwinding removes half-written outputs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if arguments.command != "doctor":
-            require("yolo-cr", "opencv", "cv2")
         return _COMMANDS[arguments.command].run(arguments) or 0
     except BrokenPipeError:  # as under `| head`
         sys.stdout = None

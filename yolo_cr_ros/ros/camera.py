@@ -29,6 +29,7 @@ from yolo_cr_ros.ros.vehicle_feed import VehicleFeed
 from yolo_cr_ros.ros.worker import Job
 
 _SECONDS_BETWEEN_WARNINGS = 2.0
+_COMPRESSED_TRANSPORTS = ("compressed", "compressedDepth", "zstd")
 
 
 class Camera:
@@ -94,7 +95,7 @@ class Camera:
         return Report(self._name or "camera", self._topic, self._verdict(), self._figures)
 
     def _image_choices(self) -> list[TopicSpec]:
-        if self._topic.endswith("compressed"):
+        if self._topic.endswith(_COMPRESSED_TRANSPORTS):
             return [TopicSpec(self._topic, CompressedImage)]
         compressed = self._node.resolve_topic_name(f"{self._topic}/compressed")
         return [TopicSpec(self._topic, Image), TopicSpec(compressed, CompressedImage)]

@@ -11,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 
 from yolo_cr_ros.pipeline.stopwatch import StageTimes, Stopwatch
 from yolo_cr_ros.ros.diagnostics import Verdict
+from yolo_cr_ros.ros.throttle import gist
 
 # A camera has stalled after the longer of these.
 _STALL_SECONDS = 0.3
@@ -77,7 +78,7 @@ class Monitor:
         self._age = age
         self._unanswered_since = None
         self._withholding = False
-        self._overruled = suspicion
+        self._overruled = suspicion and gist(suspicion)
         if warning:
             self._warning = _Event(warning, now)
 
@@ -120,7 +121,7 @@ class Monitor:
         """Why to trust the detections less."""
         if not self._arrivals:
             return "waiting for the first frame"
-        if self._on_arrival and self._on_arrival.message != self._overruled:
+        if self._on_arrival and gist(self._on_arrival.message) != self._overruled:
             return self._on_arrival.message
         warning = self._warning
         if not warning:

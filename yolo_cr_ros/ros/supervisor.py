@@ -8,10 +8,10 @@ import time
 from collections.abc import Hashable
 
 from yolo_cr_ros.ros.model import SharedModel
-from yolo_cr_ros.ros.worker import Call, Job, Worker
+from yolo_cr_ros.ros.worker import Job, Turn, Worker
 
 _PATIENCE_SECONDS = 3.0
-_PATIENCE_IN_CALLS = 5  # times what the call before took, for slow machines
+_PATIENCE_IN_TURNS = 8  # times what the turn before took, for slow machines
 _ENGINE_BUILD_SECONDS = 1800.0  # TensorRT builds an engine for each new size of frame
 _RELOAD_SECONDS = 15.0
 _RELOAD_IN_LOADS = 3  # times what the first load took
@@ -39,11 +39,11 @@ class Supervisor:
 
     def check(self) -> None:
         """Call this from time to time."""
-        call = self._worker.call
-        if call is None or time.monotonic() - call.began < self._patience(call):
+        turn = self._worker.turn
+        if turn is None or time.monotonic() - turn.began < self._patience(turn):
             self._reload_began = None
             self.given_up = None
-        elif call.frame.detector.backend is not self._model.detector.backend:
+        elif turn.frame.detector.backend is not self._model.detector.backend:
             self._replace_worker()
         elif self._reload_began is None:
             self._reload_began = time.monotonic()
@@ -55,19 +55,19 @@ class Supervisor:
         elif time.monotonic() - self._reload_began > self._reload_patience():
             self.given_up = "the detector hangs, and so does loading it again"
 
-    def _patience(self, call: Call) -> float:
-        canvas = call.frame.canvas
+    def _patience(self, turn: Turn) -> float:
+        canvas = turn.frame.canvas
         new_size = canvas is not None and canvas.pixels.shape not in self._worker.canvas_shapes
-        if new_size and "tensorrt" in call.frame.detector.backend.name.lower():
+        if new_size and "tensorrt" in turn.frame.detector.backend.name.lower():
             return _ENGINE_BUILD_SECONDS
         usual = max(worker.latest_seconds for worker in (self._worker, *self._retired))
-        return max(_PATIENCE_SECONDS, _PATIENCE_IN_CALLS * usual)
+        return max(_PATIENCE_SECONDS, _PATIENCE_IN_TURNS * usual)
 
     def _reload_patience(self) -> float:
         return max(_RELOAD_SECONDS, _RELOAD_IN_LOADS * self._model.first_load_seconds)
 
     def _reload(self) -> None:
-        self._retired = [worker for worker in self._retired if worker.call]
+        self._retired = [worker for worker in self._retired if worker.turn]
         if len(self._retired) >= _STUCK_WORKERS_KEPT:
             self.given_up = f"the detector has hung {len(self._retired) + 1} times"
         else:

@@ -15,8 +15,8 @@ class Job(NamedTuple):
     deliver: Callable[[Observation | Exception], None]  # called on a worker's thread
 
 
-class Call(NamedTuple):
-    """One run of the network."""
+class Turn(NamedTuple):
+    """A thread's work on one batch. Finishing counts, since it may run the network again."""
 
     frame: Prepared  # the first of its batch
     began: float  # by time.monotonic
@@ -30,12 +30,13 @@ class Worker:
     """
 
     def __init__(self, cameras: int) -> None:
-        self.latest_seconds = 0.0  # what the latest call of the network took
+        self.latest_seconds = 0.0  # what the latest turn at the network took
         self.canvas_shapes: set[tuple[int, ...]] = set()  # all that the network has got through
         self._changed = threading.Condition()
         self._waiting: dict[Hashable, Job] = {}
         self._in_hand: set[Hashable] = set()
-        self._calls: dict[threading.Thread, Call] = {}
+        self._turns: dict[threading.Thread, Turn] = {}
+        self._inferring = 0
         self._delivering = threading.Lock()
         self._discards = 0
         self._stopped = False
@@ -48,10 +49,10 @@ class Worker:
             thread.start()
 
     @property
-    def call(self) -> Call | None:
-        """The call of the network that has been under way longest, if any is."""
+    def turn(self) -> Turn | None:
+        """The turn that has been under way longest, if any is."""
         with self._changed:
-            return next(iter(self._calls.values()), None)
+            return next(iter(self._turns.values()), None)
 
     def submit(self, camera: Hashable, job: Job) -> bool:
         """True if this replaced a job. It keeps that job's place, so no camera starves."""
@@ -92,12 +93,16 @@ class Worker:
                 return
             cameras = self._next_batch()
             jobs = [self._waiting.pop(camera) for camera in cameras]
+            crowded = bool(self._waiting or self._in_hand)
             self._in_hand.update(cameras)
-            self._calls[threading.current_thread()] = Call(jobs[0].frame, time.monotonic())
+            self._inferring += 1
+            self._turns[threading.current_thread()] = Turn(jobs[0].frame, time.monotonic())
             discards = self._discards
 
-        results = _infer([job.frame for job in jobs])
-        self._end_call(jobs)
+        results = _infer([job.frame for job in jobs], share_cores=crowded)
+        with self._changed:
+            self._inferring -= 1
+            self._offer_work()
         for job, result in zip(jobs, results, strict=True):
             if discards != self._discards:
                 break
@@ -105,10 +110,7 @@ class Worker:
             with self._delivering:
                 if discards == self._discards:
                     job.deliver(outcome)
-        with self._changed:
-            self._in_hand.difference_update(cameras)
-            if len(self._waiting) > 1:  # this thread takes one of them itself
-                self._changed.notify()
+        self._end_turn(cameras, jobs)
 
     def _next_batch(self) -> list[Hashable]:
         """The camera that has waited longest, and those that its backend can take along with it."""
@@ -117,27 +119,31 @@ class Worker:
             return []
         detector = self._waiting[free[0]].frame.detector
         batch_size = detector.backend.batch_size
-        if batch_size > 1 and self._calls:
+        if batch_size > 1 and self._inferring:
             return []  # a GPU runs one batch at a time, and the next grows meanwhile
         alike = [camera for camera in free if self._waiting[camera].frame.detector is detector]
         return alike[:batch_size]
 
-    def _end_call(self, jobs: list[Job]) -> None:
+    def _offer_work(self) -> None:
+        if self._next_batch():
+            self._changed.notify()
+
+    def _end_turn(self, cameras: list[Hashable], jobs: list[Job]) -> None:
+        canvases = [job.frame.canvas for job in jobs if job.frame.canvas is not None]
         with self._changed:
-            call = self._calls.pop(threading.current_thread())
-            canvases = [job.frame.canvas for job in jobs if job.frame.canvas is not None]
+            turn = self._turns.pop(threading.current_thread())
             if canvases:
-                self.latest_seconds = time.monotonic() - call.began
+                self.latest_seconds = time.monotonic() - turn.began
                 self.canvas_shapes.update(canvas.pixels.shape for canvas in canvases)
-            if self._waiting:
-                self._changed.notify()
+            self._in_hand.difference_update(cameras)
+            self._offer_work()
 
 
-def _infer(frames: list[Prepared]) -> list[Candidates | Exception | None]:
+def _infer(frames: list[Prepared], share_cores: bool) -> list[Candidates | Exception | None]:
     for frame in frames:
         frame.stopwatch.lap("queue")
     try:
-        return list(infer(frames))
+        return list(infer(frames, share_cores))
     except Exception as error:  # each runtime has exceptions of its own
         return [error] * len(frames)
 
