@@ -20,10 +20,10 @@ EVIDENCE_SCORE = 0.3  # weaker boxes count for nothing here
 # Evidence is the sum of the road users' squared scores: about 0.6 for one sure person.
 _VEHICLE_WEIGHT = 0.5
 _MEMORY = 0.65  # the share of it that is carried to the next trial
-_PLAINLY_UPRIGHT = 0.8  # needs no trial
+_PLAINLY_UPRIGHT = 1.2  # needs no trial
 _LEAST_UPRIGHT = 0.3
 _LEAST_ADVANTAGE = 0.9
-_EVIDENCE_RATIO = 3.5
+_EVIDENCE_RATIO = 2.2
 _RATIO_UNDER_A_TURNED_SKY = 1.25
 # How much warmer the ground is than the sky, in standard deviations of the picture.
 _CLEAR_SKY = 1.2
@@ -97,7 +97,7 @@ def _judge(
     evidence = weigh("as it is", found)
     sky_on = _sky_contrasts(inspection.thumbnail)
     sky_elsewhere = max(sky_on[90], sky_on[180], sky_on[270]) > _UNMISTAKABLE_SKY
-    if evidence >= _PLAINLY_UPRIGHT and not sky_elsewhere:
+    if _evidence(found) >= _PLAINLY_UPRIGHT and not sky_elsewhere:
         return None, True
 
     best_evidence, best_warning = 0.0, None
@@ -144,12 +144,13 @@ def _other_readings(
         for pixels in (1, 2) if falling < rising else (-1, -2):
             straight = np.resize(grey, (len(grey), max(grey.shape[1] + pixels, 1)))
             yield _fitted(straight, grey.shape), _SLANTED.format(abs(pixels))
-    if sky_on[0] > _CLEAR_SKY:
+    portrait = len(grey) > grey.shape[1]
+    if sky_on[0] > (_UNMISTAKABLE_SKY if portrait else _CLEAR_SKY):
         return
 
     # Scenes are layered from sky to ground, and sensors are wider than tall.
     values = thumbnail.astype(np.float32)
-    sideways = values.mean(0).std() > values.mean(1).std() or len(grey) > grey.shape[1]
+    sideways = values.mean(0).std() > values.mean(1).std() or portrait
     for degrees in sorted((90, 180, 270) if sideways else (180,), key=lambda turn: -sky_on[turn]):
         yield _fitted(np.rot90(grey, -degrees // 90), grey.shape), _turned(degrees, settings)
 
