@@ -30,7 +30,8 @@ _CLEAR_SKY = 1.2
 _UNMISTAKABLE_SKY = 1.9
 _SLANTED = "scrambled: the whole picture is slanted, as if its row length were out by {}"
 _SLANT = 1.14  # between the steps along the two diagonals
-_SECONDS_BETWEEN_TRIALS = 0.15
+_TRIALS_OF_A_NEW_SCENE = 3
+_SECONDS_BETWEEN_TRIALS = 0.11
 _LONGEST_SECONDS_BETWEEN_TRIALS = 2.0
 
 
@@ -63,8 +64,10 @@ class OrientationWatch:
         if self._tried_ns is not None and abs(time_ns - self._tried_ns) < wait * 1e9:
             return self._warning
         self._tried_ns = time_ns
+        # Some people are found even upside down, so a new scene gets its trials regardless.
+        sceptical = self._warning is not None or self._trials < _TRIALS_OF_A_NEW_SCENE
         self._trials = min(self._trials + 1, 10)
-        warning, is_upright = _judge(inspection, found, search, settings, self._earlier)
+        warning, is_upright = _judge(inspection, found, search, settings, self._earlier, sceptical)
         if warning or is_upright:
             self._warning = warning
         return self._warning
@@ -74,7 +77,7 @@ def check_orientation(
     inspection: Inspection, found: Detections, search: Search, settings: CameraSettings
 ) -> str | None:
     """A warning that names the setting to change, if another would find far more than `found`."""
-    return _judge(inspection, found, search, settings, {})[0]
+    return _judge(inspection, found, search, settings, {}, sceptical=False)[0]
 
 
 def _judge(
@@ -83,6 +86,7 @@ def _judge(
     search: Search,
     settings: CameraSettings,
     earlier: dict[str, float],
+    sceptical: bool,
 ) -> tuple[str | None, bool]:
     """The warning, and whether the picture is known to be right. An empty road is neither.
 
@@ -97,7 +101,7 @@ def _judge(
     evidence = weigh("as it is", found)
     sky_on = _sky_contrasts(inspection.thumbnail)
     sky_elsewhere = max(sky_on[90], sky_on[180], sky_on[270]) > _UNMISTAKABLE_SKY
-    if _evidence(found) >= _PLAINLY_UPRIGHT and not sky_elsewhere:
+    if _evidence(found) >= _PLAINLY_UPRIGHT and not (sky_elsewhere or sceptical):
         return None, True
 
     best_evidence, best_warning = 0.0, None
