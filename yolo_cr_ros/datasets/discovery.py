@@ -45,7 +45,7 @@ _SIGNS: list[tuple[tuple[str, ...], bytes, Reader]] = [
     ((".json",), rb'(?s)^\W*\{.*"(file_name|category_id|supercategory)"', read_coco),
     ((".xml",), rb"<annotations[\s>]", read_cvat),
     ((".xml",), rb"<annotation[\s>]", read_voc),
-    ((".csv",), rb"(?i)filename.*xmin", read_table),
+    ((".csv",), rb"(?i)filename.*xmin|xmin.*filename", read_table),
 ]
 _ONE_FILE_AN_IMAGE = (read_voc, read_labelme)
 

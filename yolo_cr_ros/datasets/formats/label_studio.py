@@ -58,6 +58,6 @@ def _box(region: dict[str, Any]) -> Box | None:
     if "points" in region:
         xy = [value for x, y in region["points"] for value in (x * x_scale, y * y_scale)]
         return Box(names[0], bounds(xy))
-    left, top = region["x"] * x_scale, region["y"] * y_scale
-    xyxy = (left, top, left + region["width"] * x_scale, top + region["height"] * y_scale)
-    return Box(names[0], turned(xyxy, region.get("rotation") or 0, pivot=(left, top)))
+    x, y, width, height = (float(region[key]) for key in ("x", "y", "width", "height"))
+    xyxy = (x * x_scale, y * y_scale, (x + width) * x_scale, (y + height) * y_scale)
+    return Box(names[0], turned(xyxy, float(region.get("rotation") or 0), pivot=xyxy[:2]))

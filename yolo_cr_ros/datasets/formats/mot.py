@@ -16,6 +16,7 @@ from yolo_cr_ros.thermal.images import list_images
 _BENCHMARK_CLASSES = {1: "person", 3: "car", 4: "bike", 5: "motor"}
 _PERSON_LOOKALIKES = (2, 7, 8, 12, 13)  # riders, seated people, posters, reflections and crowds
 _LAST_BENCHMARK_CLASS = 13
+_HEADING = re.compile(r"(?i)#?\s*frame|#(\s|$)|sep=")  # or a comment
 _MOT15_COLUMNS = 10  # it ends in world coordinates, where later files have a class
 
 
@@ -63,10 +64,10 @@ def _read_boxes(file: Path, names: list[str]) -> defaultdict[int, list[Box]]:
     for number, line in enumerate(text_lines(file), 1):
         # Commas may only separate: a decimal comma would shift every column after it.
         separator = next((each for each in ";\t," if each in line), None)
-        fields = [field.strip(' "') for field in line.partition("#")[0].split(separator)]
+        fields = [field.strip(' "') for field in line.split(separator)]
         while fields and not fields[-1]:
             fields.pop()
-        if not fields or (not boxes and re.match("frame", fields[0], re.IGNORECASE)):
+        if not fields or _HEADING.match(fields[0]):
             continue
         where = f"{file}, line {number}"
         try:

@@ -10,6 +10,7 @@ from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.thermal.images import list_images
 
 Corners = tuple[float, float, float, float]  # left, top, right, bottom
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, SyntaxError)
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def parsing(file: Path, format_name: str) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f"{file} is not a valid {format_name} file: {error} is missing") from None
-    except (ValueError, TypeError, AttributeError, LookupError, ElementTree.ParseError) as error:
+    except _MALFORMED as error:
         raise InputError(f"{file} is not a valid {format_name} file: {error}") from None
 
 

@@ -32,6 +32,8 @@ def read_table(file: Path, _: Split, __: Counter[str]) -> Labels:
             name, label, *corners = (row[header.index(column)].strip() for column in _COLUMNS)
             image_boxes = boxes[listed_path(name)]
             if label or any(corners):  # a row with neither is an image of background
+                if not label:
+                    raise ValueError
                 left, top, right, bottom = map(float, corners)
                 image_boxes.append(Box(label, (left, top, right, bottom)))
         except (ValueError, IndexError):

@@ -59,7 +59,9 @@ def read_yolo_folder(folder: Path, split: Split, problems: Counter[str]) -> Labe
         # Label Studio writes a file for each task, and may leave the images out or rename them.
         texts = files_of_split(texts, folder, split)
         names_in_folder = [PurePosixPath(file.relative_to(folder)) for file in texts]
-        images = locate_images(names_in_folder, usual_folders(texts[0].parent))
+        images = locate_images(
+            names_in_folder, usual_folders(texts[0].parent) + usual_folders(folder)
+        )
         labels = dict(zip(images, texts, strict=True))
     else:
         labels = _label_files(files_of_split(list_images(folder), folder, split), folder)
