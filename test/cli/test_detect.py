@@ -1,10 +1,13 @@
 import json
 
 import cv2
+import numpy as np
 import pytest
+from foreign_files import write_video
 from samples import cli, json_lines
 
 from yolo_cr_ros.io import writers
+from yolo_cr_ros.thermal.images import write_image
 from yolo_cr_ros.thermal.rendering import to_grey
 
 
@@ -89,8 +92,49 @@ def test_unusable_input_is_an_error(tmp_path, capsys, name, reason):
     assert reason in capsys.readouterr().err
 
 
-def test_one_bad_input_does_not_cost_the_others_their_results(coco_folder, tmp_path):
-    (tmp_path / "bad.png").write_text("rubbish")
-    inputs = [coco_folder / "data/frame0.png", tmp_path / "bad.png"]
-    assert cli("detect", *inputs, "--json", tmp_path / "out.jsonl") == 1
-    assert len(json_lines(tmp_path / "out.jsonl")) == 1
+def test_bad_inputs_do_not_cost_the_others_their_results(coco_folder, tmp_path, capsys, caplog):
+    bad = [tmp_path / name for name in ("a.png", "b.mp4", "c.mcap", "d.npy", "e.seq", "missing")]
+    for path in bad[:-1]:
+        path.write_text("rubbish")
+    inputs = [*bad[:3], coco_folder / "data/frame0.png", *bad[3:]]
+    out = tmp_path / "out"
+    assert cli("detect", *inputs, "--json", out / "found.jsonl", "--out", out) == 1
+    assert len(json_lines(out / "found.jsonl")) == 1
+    assert {path.name for path in out.iterdir()} == {"found.jsonl", "frame0.png.overlay.jpg"}
+    said = capsys.readouterr().err + caplog.text
+    assert all(str(path) in said for path in bad)
+
+
+def test_deep_video_and_stacks_give_the_boxes_of_their_images(street, tmp_path):
+    images = [frame.image for frame in street[:4]]
+    for number, image in enumerate(images):
+        write_image(tmp_path / f"pngs/{number}.png", image)
+    write_video(tmp_path / "a.mkv", images)
+    cv2.imwritemulti(str(tmp_path / "a.tiff"), images)
+    np.save(tmp_path / "a.npy", images)
+    inputs = [tmp_path / name for name in ("pngs", "a.tiff", "a.npy", "a.mkv")]
+    assert cli("detect", *inputs, "--json", tmp_path / "out.jsonl", "--out", tmp_path / "out") == 0
+    lines = json_lines(tmp_path / "out.jsonl")
+    boxes = [[each["xyxy"] for each in line["detections"]] for line in lines]
+    assert len(boxes) == 16 and all(boxes)
+    assert boxes[:4] == boxes[4:8] == boxes[8:12]
+    assert boxes[12] == boxes[0], "later frames of a video share a tone curve"
+    assert [line.get("page") for line in lines[3:6]] == [None, 0, 1]
+    assert len(list(tmp_path.glob("out/a.tiff.overlay/*.jpg"))) == 4
+
+
+def test_a_bag_of_crushed_jpegs_says_to_use_png(street, tmp_path, capsys):
+    pytest.importorskip("rosbags")
+    from yolo_cr_ros.io.bags.types import COMPRESSED_IMAGE, ros2_types
+    from yolo_cr_ros.io.bags.writing import write_bag
+
+    types = ros2_types().types
+    header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](1, 0), "camera")
+    jpeg = cv2.imencode(".jpg", (street[0].image // 257).astype(np.uint8))[1].ravel()
+    message = types[COMPRESSED_IMAGE](header, "mono16; jpeg compressed mono8", jpeg)
+    with write_bag(tmp_path / "bag") as bag:
+        cdr = ros2_types().serialize_cdr(message, COMPRESSED_IMAGE)
+        bag.raw("/image/compressed", COMPRESSED_IMAGE, 1, cdr)
+    assert cli("detect", tmp_path / "bag") == 1
+    printed = capsys.readouterr()
+    assert not printed.out and "PNG" in printed.err

@@ -28,6 +28,11 @@ def test_every_page_of_a_tiff(tmp_path, stack, dtype):
         read_image(tmp_path / "a.tiff")
 
 
+def test_pages_of_three_channels_keep_their_depth(tmp_path, stack):
+    cv2.imwritemulti(str(tmp_path / "a.tiff"), [np.dstack([page] * 3) for page in stack])
+    np.testing.assert_array_equal(np.array(images(tmp_path))[..., 1], stack)
+
+
 def test_a_cut_off_tiff_keeps_its_first_pages_and_says_so(tmp_path, stack):
     first, *rest = map(PIL.Image.fromarray, stack)
     first.save(tmp_path / "a.tif", save_all=True, append_images=rest)

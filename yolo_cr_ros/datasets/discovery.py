@@ -41,7 +41,7 @@ _SIGNS: list[tuple[tuple[str, ...], bytes, Reader]] = [
     ((".yaml", ".yml"), rb"(?im)^\W*names\W*:", read_yolo_yaml),
     ((".data",), rb"(?i)(classes|names)\s*=", read_darknet),
     ((".json",), rb'(?s)^\W*\[.*"(original_width|annotation_id|was_cancelled)"', read_label_studio),
-    ((".json",), rb'(?s)^\W*\{.*"shapes"', read_labelme),
+    ((".json",), rb'(?s)^\W*\{.*"shapes"\s*:', read_labelme),
     ((".json",), rb'(?s)^\W*\{.*"(file_name|category_id|supercategory)"', read_coco),
     ((".xml",), rb"<annotations[\s>]", read_cvat),
     ((".xml",), rb"<annotation[\s>]", read_voc),

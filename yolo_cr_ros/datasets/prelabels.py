@@ -58,7 +58,7 @@ def write_prelabels(
             entries.append(({**frame.details, **image}, frame.detections))
         documents = {
             COCO_FILE: _coco(entries, classes, model),
-            _CVAT_LABELS: [{"name": name, "attributes": []} for name in classes],
+            _CVAT_LABELS: [{"name": name, "type": "any", "attributes": []} for name in classes],
             _STUDIO_TASKS: [_label_studio_task(*entry, model) for entry in entries],
         }
         for name, document in documents.items():

@@ -41,13 +41,15 @@ def unpack_labelled_bag(path: Path, options: LabelOptions, problems: Counter[str
     bag = _open_with_truth(path, options)
     images = []
     pauses = 0
-    last_ns = last_gap_ns = None
+    last_ns: int | None = None
+    last_gap_ns: int | None = None
     for frame in bag.progress():
         gap_ns = None if last_ns is None else abs((frame.stamp_ns or 0) - last_ns)
         # A slow camera's every gap is long, so a pause must be long for this camera too.
         if gap_ns and last_gap_ns and gap_ns > max(_LONGEST_GAP_NS, 3 * last_gap_ns):
             pauses += 1
-        last_ns, last_gap_ns = frame.stamp_ns or 0, gap_ns
+        last_ns = frame.stamp_ns or 0
+        last_gap_ns = gap_ns
         if frame.truth is None:
             problems["frames without ground truth left out"] += 1
             continue

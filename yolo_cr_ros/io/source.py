@@ -48,9 +48,6 @@ class SourceFrame:
     vehicle: Vehicle | None = None
 
 
-Shot = SourceFrame
-
-
 @dataclass
 class Source:
     """Iterating reads the frames in order. Unreadable ones are counted in `problems`."""

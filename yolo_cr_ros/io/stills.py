@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 import PIL.Image
 
@@ -60,7 +61,7 @@ class Stills(Source):
         with open_header(file) as header:
             for number, page in enumerate(pages(header)):
                 try:
-                    yield _page_pixels(page)
+                    yield _page_pixels(file, page)
                 except (OSError, ValueError) as error:
                     reason = error if isinstance(error, InputError) else UNREADABLE
                     self.skip(f"{file}, page {number}: {reason}")
@@ -80,11 +81,17 @@ def is_stack(file: Path) -> bool:
         return False
 
 
-def _page_pixels(page: PIL.Image.Image) -> Pixels:
+def _page_pixels(file: Path, page: PIL.Image.Image) -> Pixels:
     check_size(page.height, page.width)
-    if page.mode not in ("L", "F") and not page.mode.startswith("I"):
-        return np.ascontiguousarray(np.asarray(page.convert("RGB"))[..., ::-1])
-    return _native(np.asarray(page))
+    if page.mode in ("L", "F") or page.mode.startswith("I"):
+        return _native(np.asarray(page))
+    if page.format != "TIFF":
+        return _native(np.asarray(page.convert("RGB"))[..., ::-1])
+    # Pillow would cut colour to 8 bits. OpenCV seeks from the first page, so it is slower.
+    _, images = cv2.imreadmulti(str(file), page.tell(), 1, flags=cv2.IMREAD_UNCHANGED)
+    if not images:
+        raise InputError(UNREADABLE)
+    return images[0]
 
 
 def _array_frames(file: Path) -> Iterator[Pixels]:

@@ -65,6 +65,8 @@ class Video(Source):
             decode = _decode_ffv1 if stream.codec_context.name == "ffv1" else VideoStream.decode
             for packet in _packets(container, stream):
                 try:
+                    if packet is not None and packet.is_corrupt:
+                        raise InputError("the packet is cut off")
                     frames = decode(stream, packet)
                 except (av.FFmpegError, InputError):
                     yield _seconds(packet), None

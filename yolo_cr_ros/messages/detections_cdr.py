@@ -10,14 +10,14 @@ from typing import Any
 from yolo_cr_ros.detections import Detections
 
 # A box, its classes with their scores, and its track.
-Box = tuple[Sequence[float], Sequence[tuple[str, float]], int | None]
+ScoredBox = tuple[Sequence[float], Sequence[tuple[str, float]], int | None]
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
 _COUNT, _STAMP, _SCORE, _BOX = map(struct.Struct, ("<I", "<iI", "<d", "<5d"))
 _UNSET_POSE = struct.pack("<43d", 0, 0, 0, 0, 0, 0, 1, *[0] * 36)  # with its covariance
 
 
-def boxes_of(found: Detections) -> list[Box]:
+def boxes_of(found: Detections) -> list[ScoredBox]:
     return [(xyxy, [(label, score)], track) for xyxy, score, label, track in found.rows()]
 
 
@@ -26,7 +26,7 @@ def to_detections(header: Any, found: Detections) -> bytes:
     return detections_cdr(header.stamp.sec, header.stamp.nanosec, header.frame_id, boxes_of(found))
 
 
-def detections_cdr(sec: int, nanosec: int, frame_id: str, boxes: Sequence[Box]) -> bytes:
+def detections_cdr(sec: int, nanosec: int, frame_id: str, boxes: Sequence[ScoredBox]) -> bytes:
     """CDR starts each number at a multiple of its size; the zero bytes below pad to that."""
     header = _STAMP.pack(sec, nanosec) + _string(frame_id)
     body = bytearray(header + _COUNT.pack(len(boxes)))

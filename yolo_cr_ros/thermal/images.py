@@ -19,12 +19,13 @@ from yolo_cr_ros.thermal.radiometric import block_in_jpeg, decode_counts
 
 Grey = NDArray[np.uint8]
 Pixels = NDArray[Any]  # (rows, columns) of any depth, or (rows, columns, BGR or BGRA)
-Image = Pixels
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".webp"}
 MAX_SIDE = 4096
 UNREADABLE = "the image is truncated, corrupt or of an unknown format"
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+_UNREAD_TIFF = "the TIFF is truncated, or has 64-bit samples; save it as uint16 or float32"
+_TIFF_STARTS = (b"II*\0", b"MM\0*")
 _PAGED_FORMATS = ("TIFF", "PNG", "WEBP")  # a JPEG's further pictures are previews
 _TIFF_SUBFILE_TYPE, _TIFF_THUMBNAIL = 254, 1
 
@@ -48,6 +49,8 @@ def read_image(path: Path) -> Pixels:
 
 def write_image(path: Path, image: Pixels) -> None:
     """Encode by the suffix. OpenCV's own writer does not always notice a full disk."""
+    if image.dtype not in (np.uint8, np.uint16):
+        image = image.astype(np.float32)  # the one other depth that every TIFF reader takes
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
@@ -62,6 +65,9 @@ def open_header(file: Path | io.BytesIO) -> Iterator[PIL.Image.Image]:
         raise
     except PIL.Image.DecompressionBombError:
         raise InputError(f"the frame is over the limit of {MAX_SIDE} pixels a side") from None
+    except PIL.UnidentifiedImageError:
+        start = file.getvalue()[:4] if isinstance(file, io.BytesIO) else b""
+        raise InputError(_UNREAD_TIFF if start in _TIFF_STARTS else UNREADABLE) from None
     except (OSError, ValueError, TypeError, SyntaxError, EOFError):
         raise InputError(UNREADABLE) from None
 

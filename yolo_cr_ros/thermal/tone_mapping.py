@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.thermal.images import Grey, Image
+from yolo_cr_ros.thermal.images import Grey, Pixels
 
 _QUANTILES = np.linspace(0.002, 0.998, 49)
 _SAMPLES_ACROSS, _BASE_SIDE = 80, 160
@@ -38,7 +38,7 @@ class ToneMapper:
         self._knots: Knots = []
         self._correction: Any = None  # reused, as fresh memory costs more than filling it
 
-    def __call__(self, raw: Image) -> Grey:
+    def __call__(self, raw: Pixels) -> Grey:
         values = raw if raw.dtype in (np.uint16, np.int16) else _finite_floats(raw)
         step = max(values.shape[1] // _SAMPLES_ACROSS, 1)
         rows = values[step // 2 % len(values) :: step]
@@ -63,7 +63,7 @@ class ToneMapper:
         return knots
 
 
-def _knots(sample: Image) -> Knots:
+def _knots(sample: Pixels) -> Knots:
     """Evenly spaced quantiles, with the outermost held near the bulk of the scene."""
     knots: Knots = _sorted(sample)[(_QUANTILES * sample.size).astype(int)].tolist()
     low, high = knots[3], knots[-4]
@@ -86,20 +86,20 @@ def _tone_curve(knots: Knots, noise: float) -> tuple[Knots, float]:
     return levels, min(_DETAIL_GAIN * _OUTPUT_SPAN / sum(steps), limit)
 
 
-def _noise(rows: Image, step: int) -> float:
+def _noise(rows: Pixels, step: int) -> float:
     """The typical difference between neighbours, leaving out the largest, which are edges."""
     left, right = rows[:, :-1:step], rows[:, 1::step]
     kept = left.size * 9 // 10
     return cv2.mean(_sorted(cv2.absdiff(left, right))[None, :kept])[0] if kept >= 9 else 0.0
 
 
-def _sorted(values: Image) -> Image:
+def _sorted(values: Pixels) -> Pixels:
     flat = values.flatten()
     flat.sort(kind="stable" if flat.itemsize == 2 else "quicksort")  # radix sort, where it applies
     return flat
 
 
-def _look_up_blurred(values: Image, knots: Knots, heights: Knots) -> NDArray[np.float32]:
+def _look_up_blurred(values: Pixels, knots: Knots, heights: Knots) -> NDArray[np.float32]:
     """`heights` at a small blurred copy of the frame, by a table, as np.interp is slow."""
     low = knots[0]
     scale = (len(_TABLE_PLACES) - 1) / (knots[-1] - low)
@@ -111,7 +111,7 @@ def _look_up_blurred(values: Image, knots: Knots, heights: Knots) -> NDArray[np.
     return table.astype(np.float32).take(index, mode="clip")
 
 
-def _finite_floats(raw: Image) -> NDArray[np.float32]:
+def _finite_floats(raw: Pixels) -> NDArray[np.float32]:
     """NaN and infinity are filled from the neighbouring pixels, or else with the frame's median."""
     values = raw.astype(np.float32)
     gaps = ~np.isfinite(values)

@@ -86,6 +86,8 @@ def read_coco(file: Path, _: Split, problems: Counter[str]) -> Labels:
     with parsing(file, "COCO"):
         annotations = _Annotations()
         document = json.loads(file.read_bytes(), object_hook=annotations.pack_if_one)
+        if not isinstance(document, dict):
+            raise ValueError("it is a list, as CreateML's files are; export the labels as COCO")
         names = _category_names(document["categories"])
         entries = document["images"]
         image_ids = {str(entry["id"]) for entry in entries}

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter, defaultdict
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from yolo_cr_ros.datasets.formats.parsing import text_lines
 from yolo_cr_ros.datasets.frames import LabelledImage, Labels
@@ -24,7 +24,7 @@ def read_table(file: Path, _: Split, __: Counter[str]) -> Labels:
     header = [name.strip().lower() for name in next(rows, [])]
     if not set(_COLUMNS) <= set(header):
         raise InputError(f"{file} needs a header with the columns {', '.join(_COLUMNS)}")
-    boxes = defaultdict(list)
+    boxes: dict[PurePosixPath, list[Box]] = defaultdict(list)
     for number, row in enumerate(rows, start + 2):
         if not "".join(row).strip():
             continue

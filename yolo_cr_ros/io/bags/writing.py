@@ -15,7 +15,7 @@ from yolo_cr_ros.io.bags.indexed import McapIndex
 from yolo_cr_ros.io.bags.types import CROWD, DETECTIONS, IMAGE, ros2_types
 from yolo_cr_ros.io.source import SourceFrame
 from yolo_cr_ros.io.truth import NO_TRACK, Truth
-from yolo_cr_ros.messages.detections_cdr import Box, boxes_of, detections_cdr
+from yolo_cr_ros.messages.detections_cdr import ScoredBox, boxes_of, detections_cdr
 from yolo_cr_ros.messages.encodings import image_to_fields
 from yolo_cr_ros.messages.spatial import to_detections_3d, to_obstacles
 from yolo_cr_ros.pipeline.observation import Observation
@@ -69,7 +69,7 @@ class BagWriter:
         msgtype = message.__msgtype__
         self._write(topic, msgtype, frame, ros2_types().serialize_cdr(message, msgtype))
 
-    def _write_boxes(self, topic: str, frame: SourceFrame, boxes: Sequence[Box]) -> None:
+    def _write_boxes(self, topic: str, frame: SourceFrame, boxes: Sequence[ScoredBox]) -> None:
         self._write(topic, DETECTIONS, frame, detections_cdr(*_stamp(frame), frame.frame_id, boxes))
 
     def _write(self, topic: str, msgtype: str, frame: SourceFrame, cdr: bytes | memoryview) -> None:
