@@ -5,7 +5,9 @@ from pathlib import Path
 
 from yolo_cr_ros.datasets.names import our_name
 
-IMAGE_FOLDER, RAW_FOLDER = "images", "raw"  # in the folder that `yolo-cr mine` writes
+# In the folder that `yolo-cr mine` writes.
+IMAGE_FOLDER = "images"
+RAW_FOLDER = "raw"
 _FLIR_RAW_FOLDERS = {"data": "analyticsData", "thermal_8_bit": "thermal_16_bit"}
 # An export's images lie at most two folders down, and it may be unpacked beside the mined folder.
 _LEVELS_SEARCHED = 4

@@ -17,7 +17,8 @@ from yolo_cr_ros.thermal.images import Grey, Pixels, write_image
 
 COCO_FILE = "coco.json"
 _CVAT_LABELS = "cvat_labels.json"
-_STUDIO_TASKS, _STUDIO_INTERFACE = "label_studio.json", "label_studio.xml"
+_STUDIO_TASKS = "label_studio.json"
+_STUDIO_INTERFACE = "label_studio.xml"
 TOOL_FILES = (_CVAT_LABELS, _STUDIO_TASKS, _STUDIO_INTERFACE)
 
 
@@ -101,7 +102,8 @@ def _coco(
 
 def _label_studio_task(image: dict[str, Any], found: Detections, model: str) -> dict[str, Any]:
     """Label Studio imports no COCO. Its own boxes are in percent, and a model's are predictions."""
-    columns, rows = image["width"], image["height"]
+    columns = image["width"]
+    rows = image["height"]
     regions = [
         {
             "id": f"{image['id']}_{number}",

@@ -14,7 +14,8 @@ from yolo_cr_ros.io.source import USUAL_RATE
 from yolo_cr_ros.thermal.images import Pixels
 
 _PICTURES_FOR_RATE = 10
-_SLOWEST_RATE, _FASTEST_RATE = 1, 240
+_SLOWEST_RATE = 1
+_FASTEST_RATE = 240
 _QUANTISER = "3"  # from 1 to 31; this keeps small captions readable
 
 

@@ -24,7 +24,8 @@ from yolo_cr_ros.thermal.images import (
 STILL_SUFFIXES = {*IMAGE_SUFFIXES, ".npy"}
 _CHANNEL_COUNTS = (1, 3, 4)
 # An array of another shape is a calibration matrix, say, or has its frames along the last axis.
-_LEAST_ARRAY_SIDE, _MOST_ARRAY_ASPECT = 16, 4
+_LEAST_ARRAY_SIDE = 16
+_MOST_ARRAY_ASPECT = 4
 
 
 class Stills(Source):

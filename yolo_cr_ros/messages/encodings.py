@@ -98,7 +98,8 @@ def _from_packed_yuv(pixels: Pixels, luma_first: bool) -> Pixels:
 
 def _from_semi_planar(message: Any, sharing: int) -> Pixels:
     """Drivers disagree on whether `step` counts the chroma, so the rows' length is worked out."""
-    rows, columns = message.height, message.width
+    rows = message.height
+    columns = message.width
     chroma_bytes_a_pixel = 2 / sharing**2
     stride, rest = divmod(len(message.data), round(rows * (1 + chroma_bytes_a_pixel)))
     if rest or stride < columns or rows % sharing or columns % sharing:

@@ -23,11 +23,14 @@ Pixels = NDArray[Any]  # (rows, columns) of any depth, or (rows, columns, BGR or
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".webp"}
 MAX_SIDE = 4096
 UNREADABLE = "the image is truncated, corrupt or of an unknown format"
-_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+_JPEG_START = b"\xff\xd8"
+_JPEG_SCAN = b"\xff\xda"
+_JPEG_END = b"\xff\xd9"
 _UNREAD_TIFF = "the TIFF is truncated, or has 64-bit samples; save it as uint16 or float32"
 _TIFF_STARTS = (b"II*\0", b"MM\0*")
 _PAGED_FORMATS = ("TIFF", "PNG", "WEBP")  # a JPEG's further pictures are previews
-_TIFF_SUBFILE_TYPE, _TIFF_THUMBNAIL = 254, 1
+_TIFF_SUBFILE_TYPE = 254
+_TIFF_THUMBNAIL = 1
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -18,8 +18,10 @@ from yolo_cr_ros.errors import InputError
 
 FFF_START = b"FFF\0"
 _FLIR_SEGMENT = b"FLIR\0"
-_APP1, _JPEG_SCAN = 0xE1, 0xDA
-_RAW_RECORD, _CAMERA_RECORD = 0x01, 0x20
+_APP1 = 0xE1
+_JPEG_SCAN = 0xDA
+_RAW_RECORD = 0x01
+_CAMERA_RECORD = 0x20
 _ENTRY_BYTES = _RAW_HEADER_BYTES = 32
 _MOST_RECORDS = 256
 _TIME_OFFSET = 0x384  # in the camera record

@@ -75,7 +75,8 @@ def _read_boxes(file: Path, names: list[str]) -> defaultdict[int, list[Box]]:
             kind = int(rest[1]) if len(rest) > 1 and len(fields) != _MOT15_COLUMNS else -1
             if len(fields) == _MOT15_COLUMNS and names and rest[1].is_integer():
                 kind = int(rest[1])
-            frame_number, track_id = int(frame), max(int(track), NO_TRACK)
+            frame_number = int(frame)
+            track_id = max(int(track), NO_TRACK)
         except (ValueError, OverflowError):
             raise InputError(
                 f"{where}: expected 'frame,id,left,top,width,height,scored,class', "

@@ -57,7 +57,8 @@ def read_detections(recording: Recording, topic: str) -> dict[int, Detections]:
 def _scored_boxes(
     recording: Recording, topic: str
 ) -> Iterator[tuple[int, list[tuple[float, Box]]]]:
-    stamps, tracks = set(), {"": -1}
+    stamps: set[int] = set()
+    tracks = {"": -1}
 
     def scored(detection: Any) -> tuple[float, Box]:
         hypotheses = [result.hypothesis for result in detection.results]

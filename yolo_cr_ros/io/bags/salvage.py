@@ -31,12 +31,17 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"lz4": lz4.frame.LZ4FrameDecompressor,
     b"bz2": bz2.BZ2Decompressor,
 }
-_MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK = 3, 4, 5, 6
+_MCAP_SCHEMA = 3
+_MCAP_CHANNEL = 4
+_MCAP_MESSAGE = 5
+_MCAP_CHUNK = 6
 _MCAP_LAST_OPCODE = 15
 _MCAP_CHUNK_HEADER = re.compile(
     rb"(?s)\x06(.{4}\0{4}).{28}(\0{4}|\x04\0{3}zstd|\x03\0{3}lz4)(.{8})"
 )
-_ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
+_ROS1_MESSAGE = b"\x02"
+_ROS1_CHUNK = b"\x05"
+_ROS1_CONNECTION = b"\x07"
 _SQLITE_MISSES_AT_END = 2000
 
 
@@ -163,7 +168,8 @@ def _sized(stream: BinaryIO) -> bytes:
 
 
 def _ros1_fields(data: bytes) -> dict[bytes, bytes]:
-    stream, fields = io.BytesIO(data), {}
+    stream = io.BytesIO(data)
+    fields = {}
     while stream.tell() < len(data):
         name, _, value = _sized(stream).partition(b"=")
         fields[name] = value

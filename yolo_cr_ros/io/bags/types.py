@@ -8,7 +8,8 @@ from rosbags.typesys.store import Typestore
 
 from yolo_cr_ros.messages.vision_definitions import DEFINITIONS, msg_file
 
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 CROWD = "crowd"  # the class of a second result, which marks a ground-truth box as a crowd

@@ -20,7 +20,9 @@ from yolo_cr_ros.messages.encodings import image_to_fields
 from yolo_cr_ros.messages.spatial import to_detections_3d, to_obstacles
 from yolo_cr_ros.pipeline.observation import Observation
 
-IMAGE_TOPIC, TRUTH_TOPIC, DETECTIONS_TOPIC = "/image", "/ground_truth", "/detections"
+IMAGE_TOPIC = "/image"
+TRUTH_TOPIC = "/ground_truth"
+DETECTIONS_TOPIC = "/detections"
 _FORMAT_VERSION: Final = 8  # Humble cannot parse how version 9 stores QoS
 
 
