@@ -132,6 +132,11 @@ def test_stale_boxes_under_a_running_clock_are_withheld(detector, street, rng):
     assert "freeze_timeout" in FROZEN
 
 
+def test_a_clock_hides_no_freeze_on_a_camera_on_its_side(street, rng):
+    frames = [spoiling.clock(to_grey(street[0].image), rng) for _ in range(12)]
+    assert inspect_all(frames, FieldOfView(CameraSettings(rotation=90)))[-1].fault == FROZEN
+
+
 def test_an_impairment_that_sets_in_is_flagged_and_then_cleared(street, rng):
     frames = [shot.image for shot in street[:18]]
     frames[6:12] = [spoiling.column_noise(frame, rng, 20) for frame in frames[6:12]]

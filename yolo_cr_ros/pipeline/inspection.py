@@ -83,8 +83,7 @@ class Inspector:
     def inspect(self, frame: Pixels, view: FieldOfView, stamp_ns: int, time_ns: int) -> Inspection:
         """As `inspect_still`, and against the frames before. `time_ns` never stands still."""
         picture = _Picture(frame, view, self._tone_mapper)
-        timeout = view.settings.freeze_timeout
-        freeze = self._freeze_watch.check(picture.plane, picture.masked, time_ns, timeout)
+        freeze = self._freeze_watch.check(picture.plane, picture.masked, time_ns, view.settings)
         inspection = picture.inspection
         if not inspection.worth_searching:
             return inspection

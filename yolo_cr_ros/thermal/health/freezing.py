@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from yolo_cr_ros.settings import CameraSettings
 from yolo_cr_ros.thermal.health.coverage import GRID, Cells, name_part
+from yolo_cr_ros.thermal.health.ink import CAPTION_MARGIN
 from yolo_cr_ros.thermal.images import Pixels
 
 _ADVICE = "(for a scene that is still on purpose, set freeze_timeout to 0)"
@@ -20,7 +22,7 @@ _LONGEST_LOOP = 4  # frames, as in a driver's ring of buffers
 _SAMPLES = 2 * GRID  # a side
 _SURELY_LIVE_SHARE = 0.3
 _TELEMETRY_SHARE = 0.04  # of the rows or columns, at each edge
-_CAPTION_SHARE = 0.12  # of the rows: the margins where clocks are, and the tallest text
+_TALLEST_TEXT = 0.15  # of the picture
 _TEXT_CONTRAST = 0.2  # of the picture's range
 _FLICKER_LEVELS = 4
 _STUCK_CELLS = 5  # whole rows or columns of the grid
@@ -64,8 +66,11 @@ class FreezeWatch:
         self._flickering = _Spell()
         self._partly_stuck = _Spell()
 
-    def check(self, picture: Pixels, masked: Cells, time_ns: int, timeout: float) -> Freeze:
-        """`picture` has one channel. A `timeout` of 0 seconds never finds a freeze."""
+    def check(
+        self, picture: Pixels, masked: Cells, time_ns: int, settings: CameraSettings
+    ) -> Freeze:
+        """`picture` is upright and has one channel."""
+        timeout = settings.freeze_timeout
         if not timeout:
             return Freeze()
         if picture.dtype not in (np.uint8, np.uint16, np.int16):
@@ -85,7 +90,10 @@ class FreezeWatch:
             if np.count_nonzero(differs) < _SURELY_LIVE_SHARE * differs.size:
                 changed = _outside(picture != previous, masked)
                 identical = not changed.any()
-                overlaid = identical or _is_overlay(changed, picture, previous)
+                # Text runs along the sensor's rows, whichever way up the camera is.
+                images = (changed, picture, previous)
+                as_sent = [image.T if settings.rotation % 180 else image for image in images]
+                overlaid = identical or _is_overlay(*as_sent)
                 if not identical:
                     self._last_change = changed
             flickering = _only_flickers(sample, previous_sample)
@@ -142,14 +150,16 @@ def _is_overlay(changed: NDArray[np.bool_], picture: Pixels, previous: Pixels) -
     """True if the change could be telemetry at the edges, or a few lines of text."""
     top, left = (int(_TELEMETRY_SHARE * side) + 1 for side in changed.shape)
     inner = (slice(top, -top), slice(left, -left))
+    in_margins = _inside_margins(changed) is None
     changed = changed[inner]
-    rows = changed.any(1)
-    if not rows.any():
+    if not changed.any():
         return True
-    starts_and_stops = np.flatnonzero(np.diff(rows, prepend=False, append=False))
+    starts_and_stops = np.flatnonzero(np.diff(changed.any(1), prepend=False, append=False))
     heights = np.diff(starts_and_stops)[::2] / len(picture)
-    if heights.max() > _CAPTION_SHARE or heights.sum() > 2.5 * _CAPTION_SHARE:
+    if heights.max() > _TALLEST_TEXT or heights.sum() > 2 * _TALLEST_TEXT:
         return False
+    if in_margins:
+        return True
     # Compressed video of a still scene also changes in few places, but only faintly.
     now, before = (image[inner][changed].astype(np.float64) for image in (picture, previous))
     scene = _sample(picture)[_SAMPLES // 8 : -_SAMPLES // 8, 1:].astype(np.float64)
@@ -160,7 +170,7 @@ def _inside_margins(changed: NDArray[np.bool_] | None) -> NDArray[np.bool_] | No
     """The change without the margins where clocks are, or None if that leaves none."""
     if changed is None:
         return None
-    margin = int(_CAPTION_SHARE * len(changed))
+    margin = int(CAPTION_MARGIN * len(changed))
     inner = np.zeros_like(changed)
     inner[margin : len(changed) - margin] = changed[margin : len(changed) - margin]
     return inner if inner.any() else None

@@ -13,7 +13,7 @@ _FEW_MIDDLE_TONES = 0.03
 _LEAST_CONTRAST = 25  # grey levels from the background
 _LEAST_TEXT_SHARE = 0.06  # of a box
 _STROKE = 0.2  # of a line's height; the strokes of bold type are thinner, a person's body is not
-_CAPTION_MARGIN = 0.12  # of the picture's height
+CAPTION_MARGIN = 0.12  # of the picture's height, at the top and the bottom
 
 
 def find_ink(grey: Grey) -> NDArray[np.bool_]:
@@ -35,7 +35,7 @@ def is_text(grey: Grey, xyxy: NDArray[np.float32]) -> NDArray[np.bool_]:
     """True for boxes that lie where captions do, or on ink that is part of a line of letters."""
     if not len(xyxy):
         return np.zeros(0, bool)
-    margin = _CAPTION_MARGIN * len(grey)
+    margin = CAPTION_MARGIN * len(grey)
     in_margins = (xyxy[:, 3] < margin) | (xyxy[:, 1] > len(grey) - margin)
     ink = find_ink(grey).view(np.uint8)
     return in_margins | np.array([_holds_letters(ink, box) for box in xyxy.astype(int).tolist()])
