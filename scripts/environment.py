@@ -41,6 +41,7 @@ def build(environment: Environment, wheels: str) -> None:
     environment.create(system_packages=has_ros)
     if has_ros:
         environment.install_project(EXTRAS, COLCON_NEEDS, editable=True)
+        environment.hold_numpy()
     else:
         extras = NODE_TEST_EXTRAS if wheels == "jazzy" else EXTRAS
         environment.install_project(extras, ROS_WHEELS[wheels] + BESIDE_ROS_WHEELS, editable=True)

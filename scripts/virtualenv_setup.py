@@ -38,6 +38,12 @@ class Environment:
             # Its metadata asks for numpy 1.21.6, and it runs on Humble's 1.21.5.
             self.pip("install", "--no-deps", "onnxruntime")
 
+    def hold_numpy(self) -> None:
+        """Keeps a later `pip install` by hand, as of SciPy, from replacing it."""
+        constraints = self.folder / "constraints.txt"
+        constraints.write_text(f"{self._numpy_pin()}\n")
+        self.pip("config", "--site", "set", "install.constraint", str(constraints))
+
     def pip(self, *arguments: str) -> None:
         run_quietly([self.python, "-m", "pip", *arguments])
 
