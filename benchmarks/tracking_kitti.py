@@ -141,7 +141,7 @@ class Tally:
         # An object without a position counts as the worst error.
         error = _or_worst(abs(tracks.positions[column, 0] - true_range))
         self.range_errors.append(error / true_range)
-        self.within_two_sigmas.append(error <= 2 * math.sqrt(tracks.covariances[column, 0, 0]))
+        self.within_two_sigmas.append(bool(error**2 <= 4 * tracks.covariances[column, 0, 0]))
         if not math.isnan(true_speed := truth.closing_speeds[row]):
             self.speed_errors.append(_or_worst(abs(-tracks.velocities[column, 0] - true_speed)))
 

@@ -29,16 +29,19 @@ def bystanders(driven):
 
 
 @rates
-@pytest.mark.parametrize("camera_height", [0.6, 1.2, 1.65, 2.5])
+@pytest.mark.parametrize("camera_height", [1.2, 1.65, 2.5])
 @pytest.mark.parametrize("alone", [True, False])
 def test_a_child_at_15_m_is_placed_within_a_tenth(rate, camera_height, alone):
     def scene(time):
         return [Thing(30 - 5 * time, 1, 1.1), *([] if alone else bystanders(5 * time))]
 
     frames = drive(scene, 3.2, rate, camera_height=camera_height)
-    errors = range_errors(frames, after=2.8)
-    # A camera at knee height sees too little of the ground to tell a child from a slope.
-    assert errors.max() < 0.1 or camera_height < 1
+    assert range_errors(frames, after=2.8).max() < 0.1
+
+
+def test_a_camera_too_low_to_tell_a_lone_child_from_a_slope_states_its_doubt():
+    *_, (_, _, tracks) = drive(lambda time: [Thing(15, 1, 1.1)], 2, camera_height=0.6)
+    assert abs(tracks.positions[0, 0] - 15) < 2.5 * tracks.covariances[0, 0, 0] ** 0.5
 
 
 @rates
@@ -75,6 +78,23 @@ def test_closing_speed_and_time_to_collision(rate):
     np.testing.assert_allclose(tracks.velocities, [[-8, -1, 0], [3, 0, 0]], atol=0.8)
     np.testing.assert_allclose(tracks.positions[:, 1], [each.left for each in things], atol=0.4)
     assert tracks.times_to_collision == pytest.approx([things[0].ahead / 8, np.inf], rel=0.15)
+
+
+def test_the_closing_speed_catches_up_with_a_car_that_brakes():
+    frames = drive(lambda time: [Thing(25 - 3 * max(time - 2, 0) ** 2, 0, 1.53, "car")], 3.8)
+    *_, (time, things, tracks) = frames
+    assert tracks.positions[0, 0] == pytest.approx(things[0].ahead, rel=0.05)
+    assert tracks.velocities[0, 0] == pytest.approx(-6 * (time - 2), rel=0.25)
+
+
+def test_someone_who_walks_behind_a_parked_car_does_not_seem_to_move_away():
+    tracker = Tracker(K, SIZE, 1.65)
+    whole = box_of(Thing(12, 2))
+    for frame in range(90):
+        hidden = np.clip((frame - 30) / 5, 0, 1) * 0.45 * (whole[3] - whole[1])
+        tracks = tracker.update(detections([whole - (0, 0, 0, hidden)]), frame * 33_333_333)
+        assert tracks.ids.tolist() == [1]
+        assert tracks.positions[0, 0] == pytest.approx(12, rel=0.15)
 
 
 def test_someone_is_followed_until_they_fill_the_picture():

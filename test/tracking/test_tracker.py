@@ -62,6 +62,15 @@ def test_a_confident_near_person_is_reported_at_once_and_a_doubtful_one_soon():
     assert doubtful[-1] == [1]
 
 
+def test_an_object_that_flickers_or_barely_scores_is_reported_all_the_same():
+    assert ids([one(300), NOTHING] * 8)[-1] == [1]
+    assert ids([one(300, 0.36)] * 15)[-1] == [1]
+
+
+def test_frames_that_come_seconds_apart_do_not_read_as_an_empty_road():
+    assert all(ids([one(300, 0.5)] * 4, frame_ns=2 * 10**9)[1:])
+
+
 def test_weak_boxes_keep_a_track_alive_but_start_none():
     frames = follow([one(300)] * 10 + [one(300 + t / 2, 0.12) for t in range(90)])
     assert all(tracks.ids.tolist() == [1] and tracks.measured[0] for tracks in frames[10:])

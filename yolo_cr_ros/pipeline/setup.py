@@ -10,7 +10,7 @@ from yolo_cr_ros.thermal.optics import Optics
 from yolo_cr_ros.thermal.view import FrameShape
 from yolo_cr_ros.tracking.lens import Lens
 from yolo_cr_ros.tracking.mount import Mount, Odometry, find_mount
-from yolo_cr_ros.tracking.ranging import Geometry
+from yolo_cr_ros.tracking.sight import Geometry
 from yolo_cr_ros.tracking.transforms import StaticTransforms
 
 

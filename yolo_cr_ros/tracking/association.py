@@ -5,17 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yolo_cr_ros.detections import box_area
+from yolo_cr_ros.tracking.box_filter import to_xyxy
 from yolo_cr_ros.tracking.tracks import Floats, Rows
 
-_GATE = 13.0  # the largest misfit of a pair
+_GATE = 11.0  # the largest misfit of a pair
 _WEAK_GATE = 6.0  # there are many weak boxes, so one has to fit better
 _TAIL = 6.0  # Student's degrees of freedom: a box that is half hidden is far off in one value
 # However unsure a track is, it takes no box further off than this many of its own sizes.
 _REACH = 1.25
 _REACH_PIXELS = 8.0
-_WEAK_PENALTY = 6.0
-_OVERLAP_WORTH = 10.0
-_VAGUE = 1.0
+_WEAK_PENALTY = 6.0  # a track takes a confident box before a weak one that fits as well
+_OVERLAP_WORTH = 10.0  # taken off the misfit of boxes that overlap wholly
+_MOST_HIDDEN = 0.8  # of the logarithm of the height
+_HIDDEN_MISFIT = 7.0
 _MOST_JOLT = 0.08  # rad between two frames
 _JOLT_SPREAD = 0.01  # rad
 _JOLT_GROWTH = 0.25  # boxes that a jolt moved keep their size to within this
@@ -43,17 +46,22 @@ def associate(tracks: Predicted, found: Measured) -> tuple[Rows, Rows]:
     near = abs(tracks.boxes[:, :1] - found.boxes[:, 0]) < reach[:, None]
     rows, columns = np.nonzero(near & (tracks.classes[:, None] == found.classes))
 
-    variances = tracks.variances.take(rows, axis=0) + found.variances.take(columns, axis=0)
-    errors = tracks.boxes.take(rows, axis=0) - found.boxes.take(columns, axis=0)
-    misfits = np.log1p(errors**2 / (_TAIL * variances)) @ np.full(4, _TAIL + 1)
+    expected = tracks.boxes.take(rows, axis=0)
+    boxes = found.boxes.take(columns, axis=0)
+    noise = found.variances.take(columns, axis=0)
+    variances = tracks.variances.take(rows, axis=0) + noise
+    misfits = (_TAIL + 1) * np.log1p((boxes - expected) ** 2 / (_TAIL * variances))
+    # A box loses half its height at once when the legs go behind something, and then regains it.
+    halved = abs(boxes[:, 3] - expected[:, 3]) < _MOST_HIDDEN
+    np.minimum(misfits[:, 3], _HIDDEN_MISFIT, out=misfits[:, 3], where=halved)
+    misfits = misfits.sum(axis=1)
+    misfits -= _OVERLAP_WORTH * _overlaps(expected, boxes)
     weak = found.weak[columns]
-    overlaps = _overlaps(tracks.boxes.take(rows, axis=0), found.boxes.take(columns, axis=0))
-    misfits -= _OVERLAP_WORTH * overlaps
     fits = np.flatnonzero(misfits < np.where(weak, _WEAK_GATE, _GATE))
 
     # Twice the negative log likelihood, so that a sure track wins a box over a vague one.
-    vagueness = np.log((variances / found.variances.take(columns, axis=0)).prod(axis=1))
-    costs = misfits + _VAGUE * vagueness + _WEAK_PENALTY * weak + tracks.penalties[rows]
+    vagueness = np.log((variances / noise).prod(axis=1))
+    costs = misfits + vagueness + _WEAK_PENALTY * weak + tracks.penalties[rows]
     order = fits[np.argsort(costs[fits], kind="stable")]
     return _pair_greedily(rows[order], columns[order])
 
@@ -87,13 +95,11 @@ def find_jolt(
 
 def _overlaps(first: Floats, second: Floats) -> Floats:
     """The intersection over union of each pair."""
-    first_sides = np.exp(first[:, 2:])
-    second_sides = np.exp(second[:, 2:])
-    sides = (first_sides + second_sides) / 2 - abs(first[:, :2] - second[:, :2])
-    sides = np.minimum(np.maximum(sides, 0), np.minimum(first_sides, second_sides))
-    shared = sides[:, 0] * sides[:, 1]
-    areas = first_sides[:, 0] * first_sides[:, 1] + second_sides[:, 0] * second_sides[:, 1]
-    return shared / (areas - shared)
+    first = to_xyxy(first)
+    second = to_xyxy(second)
+    sides = np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
+    shared = np.maximum(sides[:, 0], 0) * np.maximum(sides[:, 1], 0)
+    return shared / (box_area(first) + box_area(second) - shared)
 
 
 def _pair_greedily(rows: Rows, columns: Rows) -> tuple[Rows, Rows]:

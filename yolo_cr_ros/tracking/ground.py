@@ -42,7 +42,14 @@ _AGE_MEANS = np.array([1.0, _CHILD_SMALLNESS])
 _AGE_VARIANCES = (_AGE_MEANS * (ADULT.spread, CHILD.spread)) ** 2
 _CHILD_LOG_ODDS = math.log(CHILD_SHARE / (1 - CHILD_SHARE))
 
-_OBJECT = np.dtype([("person", bool), ("age", np.intp), ("unused", float)])
+_OBJECT = np.dtype(
+    [
+        ("person", bool),
+        ("age", np.intp),  # 0 for an adult, 1 for a child
+        ("unused", float),  # seconds since its feet had their turn
+        ("refused", bool),
+    ]
+)
 
 
 class Feet(NamedTuple):
@@ -70,7 +77,7 @@ class Ground:
         terms = np.concatenate([np.arange(_SHARED), own.ravel()])
         self._mean = self._mean[terms]
         self._covariance = self._covariance.take(terms, axis=0).take(terms, axis=1)
-        self._objects = self._objects[rows]
+        self._objects = self._objects.take(rows)
 
     def add(self, spreads: Floats, people: NDArray[np.bool_]) -> None:
         known = len(self._mean)
@@ -81,10 +88,11 @@ class Ground:
         covariance[:known, :known] = self._covariance
         self._covariance = covariance
 
-        objects = np.zeros(len(spreads), _OBJECT)
-        objects["person"] = people
-        objects["unused"] = np.inf
-        self._objects = np.concatenate([self._objects, objects], dtype=_OBJECT)
+        objects = np.zeros(len(self._objects) + len(spreads), _OBJECT)
+        objects[: len(self._objects)] = self._objects
+        objects["person"][len(self._objects) :] = people
+        objects["unused"][len(self._objects) :] = np.inf
+        self._objects = objects
 
     def predict(self, seconds: float) -> None:
         kept = np.ones(len(self._mean))
@@ -99,10 +107,16 @@ class Ground:
         self._covariance.flat[:: len(kept) + 1] += noise
         self._objects["unused"] += seconds
 
-    def correct(self, feet: Feet) -> None:
+    @property
+    def refused(self) -> NDArray[np.bool_]:
+        """True for the objects whose feet are too far from this ground to be on it."""
+        return self._objects["refused"]
+
+    def correct(self, feet: Feet, usable: NDArray[np.bool_]) -> None:
         unused = self._objects["unused"]
-        if len(feet.rows) > _MOST_FEET:
-            turn = np.argsort(-unused[feet.rows], kind="stable")[:_MOST_FEET]
+        if len(feet.rows) > _MOST_FEET or not usable.all():
+            turn = np.flatnonzero(usable)
+            turn = turn[np.argsort(-unused[feet.rows[turn]], kind="stable")[:_MOST_FEET]]
             feet = Feet(*(values[turn] for values in feet))
         count = np.arange(len(feet.rows))
         own = _SHARED + 2 * feet.rows
@@ -112,7 +126,7 @@ class Ground:
         errors = feet.dips - jacobian @ self._mean - feet.usual_dips * self._mean[own]
         jacobian[count, own] = feet.expected_dips
 
-        new = np.isinf(unused[feet.rows])
+        new = np.isinf(unused[feet.rows]) | self.refused[feet.rows]
         shared = jacobian @ self._covariance
         variances = (shared * jacobian).sum(axis=1) + feet.variances
         if lurch := _lurch_variance(errors[~new], variances[~new]):
@@ -121,13 +135,12 @@ class Ground:
             variances += lurch * jacobian[:, _LURCH] ** 2
 
         noise = feet.variances + np.maximum(errors**2 / _SURPRISE_SIGMAS**2 - variances, 0)
-        used = feet.rows
         if new.any():
             refused = new & ~self._plausible(feet, errors, variances)
             noise[new] = feet.variances[new]
             noise[refused] = 1e6
-            used = feet.rows[~refused]
-        unused[used] = 0
+            self._objects["refused"][feet.rows] = refused
+        unused[feet.rows] = 0
 
         innovation = shared @ jacobian.T
         innovation[count, count] += noise
@@ -157,11 +170,11 @@ class Ground:
         return _shared_terms(ranges, headings) @ self._mean[:_SHARED]
 
     def _choose_ages(self, people: Rows) -> Floats:
-        """Give each person the likelier prior, adult or child. Returns what the other one adds
-        to the variance.
+        """Give each person the likelier prior, adult or child.
 
         People's heights are not one bell curve. The evidence is what the filter knows beyond the
-        prior that it holds, and is weighed under each of the two.
+        prior that it holds, and is weighed under each of the two. Returns what the chance of the
+        other one adds to the variance.
         """
         terms = _SHARED + 2 * people
         ages = self._objects["age"][people]

@@ -1,48 +1,52 @@
 """Gives tracks their place and speed in metres.
 
-A box's size says how far off an object is in its own heights, whatever the pitch. `ground` finds
-that height, and `motion` follows the positions that result.
+A box's span from head to foot says how far off an object is in its own heights, whatever the
+pitch. `ground` finds that height, and `motion` follows the positions that result.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.tracking.ground import Feet, Ground
-from yolo_cr_ros.tracking.lens import Lens
-from yolo_cr_ros.tracking.motion import MotionFilter
-from yolo_cr_ros.tracking.mount import EgoMotion, Mount
+from yolo_cr_ros.tracking.motion import MotionFilter, pooled_speeds
+from yolo_cr_ros.tracking.mount import EgoMotion
+from yolo_cr_ros.tracking.sight import (
+    BOTTOM,
+    PITCH_SIGMA,
+    TOP,
+    Geometry,
+    Sight,
+    look,
+    whole_spans,
+    without_roof,
+)
 from yolo_cr_ros.tracking.sizes import ADULT, UsualSize, usual_size
 from yolo_cr_ros.tracking.tracks import Floats, Rows, Tracks
 
-_SIZE_JITTER = 0.045  # of a box's height, as a share of it
+# A detector's errors, as shares of the box's height or width, and in pixels on top.
+_SPAN_JITTER = 0.045
 _FOOT_JITTER = 0.03
-_SIDE_JITTER = 0.06  # of a box's middle, as a share of its width
+_SIDE_JITTER = 0.06
 _JITTER_PIXELS = 0.7
-_WIDTH_JITTER = 0.08  # of a height that is read from the box's width
-_WIDTH_SECONDS = 0.5
-_PITCH_SIGMA = 0.012
-_GROUND_SIGMA = 0.1  # m
-_LASTING_ERROR = 0.03  # of range: the part of a detector's error that does not average out
-_CUT_OFF_ERROR = 0.2  # of range, for an object that is only partly in the picture
-_NEAREST = 0.3  # m
+# One object's boxes are steady and another's jump about, so each track measures its own jitter, as
+# a share of the usual variance. Errors last for several frames, so that is counted many times.
+_FIRST_SHAKINESS = 0.25
+_MOST_SHAKINESS = 4.0
+_SHAKINESS_FRAMES = 5
+_SHAKINESS_WORTH = 10.0
+_LEAST_VARIANCE = 0.2
 
-# The middles of a box's lower, upper, left and right edges, from its corners.
-_EDGE_MIDDLES = (
-    np.array(
-        [
-            [1, 0, 1, 0, 2, 0, 0, 0],
-            [0, 0, 0, 2, 0, 1, 0, 1],
-            [1, 0, 1, 0, 0, 0, 2, 0],
-            [0, 2, 0, 0, 0, 1, 0, 1],
-        ]
-    )
-    / 2
-)
-LEFT, TOP, RIGHT, BOTTOM = range(4)
+_ASPECT_SECONDS = 0.5  # over which a box's width over height is averaged
+# A box that has lost this much of its height and none of its width is half behind something.
+_HALF_HIDDEN = 0.7
+# Shares of the range that are added to its standard deviation.
+_LASTING_ERROR = 0.015  # the part of a detector's error that does not average out
+_DOUBTFUL_ERROR = 0.2  # for an object that is cut off, or does not stand where the ground is
+_GROUND_SIGMA = 0.1  # m
+_NEAREST = 0.3  # m
 
 _OBJECT = np.dtype(
     [
@@ -54,39 +58,28 @@ _OBJECT = np.dtype(
         ("aspect", float),  # width over height
         ("seen_whole", float),  # seconds
         ("cut_off", bool),
+        ("sightings", np.int64),
+        ("surprise", float),  # of the latest box: the logarithm of its span over the expected one
+        ("shakiness", float),
     ]
 )
-
-
-class Geometry(NamedTuple):
-    lens: Lens
-    mount: Mount
-
-
-class _Sight(NamedTuple):
-    """Boxes as angles in the level frame. Each is a tangent: metres, a metre of range."""
-
-    headings: Floats  # (N, 2): the cosine and sine of the bearing
-    feet: Floats  # below the horizon
-    heads: Floats
-    widths: Floats
 
 
 class Ranging:
     """Holds the tracks that stand on the ground."""
 
     def __init__(self, geometry: Geometry, airborne_classes: Sequence[str]) -> None:
-        self.geometry = geometry
-        self._airborne = {canonical(name) for name in airborne_classes}
-        self._rows: dict[int, int] = {}  # by id
+        self._geometry = geometry
+        self._airborne = set(map(canonical, airborne_classes))
         self._pixel = _JITTER_PIXELS / geometry.lens.focal
         self._ground = Ground()
         self._motion = MotionFilter()
         self._objects = np.zeros(0, _OBJECT)
+        self._rows: dict[int, int] = {}  # by id
 
     def serves(self, geometry: Geometry, airborne_classes: Sequence[str]) -> bool:
         """Whether what it has estimated holds for these too."""
-        lens, mount = self.geometry
+        lens, mount = self._geometry
         return (
             lens == geometry.lens
             and mount.height == geometry.mount.height
@@ -123,39 +116,17 @@ class Ranging:
             cut: (N, 4) True for an edge at which the object goes out of sight.
             seconds: Since the last frame.
         """
-        known_boxes = []
-        newcomers = {}
-        for box, (track, label) in enumerate(zip(ids.tolist(), labels, strict=True)):
-            if track in self._rows:
-                known_boxes.append(box)
-            elif (name := canonical(label)) not in self._airborne:
-                newcomers[box] = usual_size(name)
-                self._rows[track] = len(self._rows)
-        order = [*known_boxes, *newcomers]
-        if not order:
+        boxes, rows, known = self._admit(ids.tolist(), labels)
+        if not boxes:
             return
-        if newcomers:
-            self._add(list(newcomers.values()))
-        rows = np.array([self._rows[track] for track in ids[order].tolist()])
-        xyxy = xyxy.take(order, axis=0)
-        cut = cut.take(order, axis=0)
-        known = len(known_boxes)
-        sight = self._look(xyxy)
-        objects = self._objects.take(rows)
-        spans = np.maximum(sight.feet - sight.heads, self._pixel)
-        spans = self._without_roof(spans, sight.feet, objects)
-        errors = np.hypot(_SIZE_JITTER, self._pixel / spans)
-        cut_off = cut[:, TOP] | cut[:, BOTTOM]
-        self._objects["cut_off"][rows] = cut_off
-        self._learn_aspects(rows, sight.widths / spans, ~cut.any(axis=1), seconds)
-        if cut_off.any():
-            whole, whole_errors = self._complete(sight, spans, cut, objects)
-            spans = np.where(cut_off, whole, spans)
-            errors = np.where(cut_off, whole_errors, errors)
+        sight = look(xyxy.take(boxes, axis=0), self._geometry)
+        expected = np.maximum(np.hypot(*self._motion.states[rows[:known], :2].T), _NEAREST)
+        expected = self._objects["height"][rows[:known]] / expected
+        spans, errors = self._measure(rows, sight, cut.take(boxes, axis=0), expected, seconds)
 
-        ranges = objects["height"] / spans
-        ranges[:known] = np.hypot(*self._motion.states[rows[:known], :2].T).clip(_NEAREST)
-        self._find_heights(rows, sight, spans, ranges, ~cut_off)
+        expected = np.concatenate([expected, spans[known:]])
+        errors *= self._learn_jitter(rows, np.log(spans / expected), errors)
+        self._find_heights(rows, sight, spans, expected)
 
         ranges = self._objects["height"][rows] / spans
         positions = sight.headings * ranges[:, None]
@@ -163,11 +134,13 @@ class Ranging:
         noise = _along_and_across(sight.headings, (errors * ranges) ** 2, across**2)
         if known:
             self._motion.correct(rows[:known], positions[:known], noise[:known])
-        if newcomers:
+        if known < len(rows):
             self._motion.add(positions[known:], noise[known:])
 
     def describe(self, tracks: Tracks) -> None:
         """Fill in the metres of those of `tracks` that stand on the ground."""
+        if not self._rows:
+            return
         all_rows = np.array([self._rows.get(track, -1) for track in tracks.ids.tolist()], np.intp)
         into = np.flatnonzero(all_rows >= 0)
         rows = all_rows[into]
@@ -175,122 +148,128 @@ class Ranging:
         states = self._motion.states.take(rows, axis=0)
         covariances = self._motion.covariances.take(rows, axis=0)
         # A wrong height scales both the position and the velocity.
-        scale = objects["height_variance"] + _LASTING_ERROR**2
-        scale += objects["cut_off"] * _CUT_OFF_ERROR**2
+        doubtful = objects["cut_off"] | self._ground.refused[rows]
+        scale = objects["height_variance"] + _LASTING_ERROR**2 + doubtful * _DOUBTFUL_ERROR**2
         covariances += scale[:, None, None] * states[:, :, None] * states[:, None]
+        states[:, 2] = pooled_speeds(states[:, 2], covariances[:, 2, 2])
         ranges = np.hypot(states[:, 0], states[:, 1])
 
-        vectors = np.zeros((2, len(rows), 3))
+        vectors = np.zeros((3, len(rows), 3))
         vectors[0, :, :2] = states[:, :2]
         vectors[1, :, :2] = states[:, 2:]
+        vectors[2].T[:] = (
+            objects["length"],
+            objects["height"] * objects["aspect"],
+            objects["height"],
+        )
+        tracks.positions[into], tracks.velocities[into], tracks.sizes[into] = vectors
+
         matrices = np.zeros((2, len(rows), 3, 3))
         matrices[0, :, :2, :2] = covariances[:, :2, :2]
         matrices[1, :, :2, :2] = covariances[:, 2:, 2:]
-        matrices[:, :, 2, 2] = _GROUND_SIGMA**2 + (_PITCH_SIGMA * ranges) ** 2
-        tracks.positions[into] = vectors[0]
-        tracks.velocities[into] = vectors[1]
-        tracks.covariances[into] = matrices[0]
-        tracks.velocity_covariances[into] = matrices[1]
+        matrices[:, :, 2, 2] = _GROUND_SIGMA**2 + (PITCH_SIGMA * ranges) ** 2
+        tracks.covariances[into], tracks.velocity_covariances[into] = matrices
 
         closing = -states[:, 2]
         never = np.full(len(rows), np.inf)
         ahead = np.maximum(states[:, 0], 0)
         tracks.times_to_collision[into] = np.divide(ahead, closing, out=never, where=closing > 0)
-        tracks.sizes[into, 0] = objects["length"]
-        tracks.sizes[into, 1] = objects["height"] * objects["aspect"]
-        tracks.sizes[into, 2] = objects["height"]
 
-    def _add(self, sizes: Sequence[UsualSize]) -> None:
-        new = [
-            (
-                size.height,
-                size.length,
-                size.acceleration,
-                size.height,
-                size.spread**2,
-                size.width / size.height,
-                0.0,
-                False,
-            )
-            for size in sizes
-        ]
-        self._objects = np.concatenate([self._objects, np.array(new, _OBJECT)], dtype=_OBJECT)
-        spreads = np.array([size.spread for size in sizes])
+    def _admit(self, ids: list[int], labels: list[str]) -> tuple[list[int], Rows, int]:
+        """The boxes on the ground, their rows, and how many are known. Those come first."""
+        known = []
+        newcomers = {}
+        for box, track in enumerate(ids):
+            if track in self._rows:
+                known.append(box)
+            elif (name := canonical(labels[box])) not in self._airborne:
+                newcomers[box] = usual_size(name)
+                self._rows[track] = len(self._rows)
+        if newcomers:
+            self._add(list(newcomers.values()))
+        boxes = [*known, *newcomers]
+        return boxes, np.array([self._rows[ids[box]] for box in boxes], np.intp), len(known)
+
+    def _add(self, sizes: list[UsualSize]) -> None:
+        heights, spreads, widths, lengths, accelerations = np.array(sizes).T
+        objects = np.zeros(len(self._objects) + len(sizes), _OBJECT)
+        objects[: len(self._objects)] = self._objects
+        new = objects[len(self._objects) :]
+        new["usual_height"] = new["height"] = heights
+        new["length"] = lengths
+        new["acceleration"] = accelerations
+        new["aspect"] = widths / heights
+        new["shakiness"] = _FIRST_SHAKINESS
+        self._objects = objects
         self._ground.add(spreads, np.array([size is ADULT for size in sizes]))
 
-    def _look(self, xyxy: Floats) -> _Sight:
-        lens, mount = self.geometry
-        rays = lens.rays((xyxy @ _EDGE_MIDDLES).reshape(-1, 2)) @ mount.optical_to_level.T
-        rays /= np.maximum(np.hypot(rays[:, :1], rays[:, 1:2]), 1e-6)
-        foot, head, left, right = rays.reshape(-1, 4, 3).transpose(1, 0, 2)
-        widths = np.hypot(left[:, 0] - right[:, 0], left[:, 1] - right[:, 1])
-        return _Sight(foot[:, :2], -foot[:, 2], -head[:, 2], np.maximum(widths, self._pixel))
-
-    def _without_roof(self, spans: Floats, feet: Floats, objects: NDArray[np.void]) -> Floats:
-        """A camera above an object sees its roof too, which is no part of its height."""
-        above = np.maximum(self.geometry.mount.height / objects["height"] - 1, 0)
-        roof = 0.6 * objects["length"] / objects["height"]
-        # spans = s + above * s * roof * s / (1 + roof * s), solved for s.
-        square = roof * (1 + above)
-        linear = 1 - roof * spans
-        return 2 * spans / (linear + np.sqrt(linear**2 + 4 * square * spans))
-
-    def _learn_aspects(
-        self, rows: Rows, aspects: Floats, whole: NDArray[np.bool_], seconds: float
-    ) -> None:
-        rows = rows[whole]
-        watched = np.minimum(self._objects["seen_whole"][rows], _WIDTH_SECONDS) + seconds
-        self._objects["seen_whole"][rows] = watched
-        known = self._objects["aspect"][rows]
-        self._objects["aspect"][rows] = known + (aspects[whole] - known) * seconds / watched
-
-    def _complete(
-        self, sight: _Sight, spans: Floats, cut: NDArray[np.bool_], objects: NDArray[np.void]
+    def _measure(
+        self, rows: Rows, sight: Sight, cut: NDArray[np.bool_], expected: Floats, seconds: float
     ) -> tuple[Floats, Floats]:
-        """The full span of objects whose head or feet are out of sight, and its relative error.
+        """Each object's span, and its relative error. `expected` is for the known ones."""
+        objects = self._objects.take(rows)
+        camera_heights = self._geometry.mount.height / objects["height"]
+        spans = np.maximum(sight.feet - sight.heads, self._pixel)
+        spans = without_roof(spans, camera_heights, objects["length"] / objects["height"])
+        errors = np.hypot(_SPAN_JITTER, self._pixel / spans)
 
-        Their width tells it, and so does how far the end that shows is from the horizon.
+        known = len(expected)
+        by_width = sight.widths[:known] / objects["aspect"][:known]
+        cut[:known, BOTTOM] |= spans[:known] < _HALF_HIDDEN * np.minimum(expected, by_width)
+        cut_off = cut[:, TOP] | cut[:, BOTTOM]
+        self._objects["cut_off"][rows] = cut_off
+
+        weights = seconds * ~cut.any(axis=1)
+        watched = np.minimum(objects["seen_whole"], _ASPECT_SECONDS) + weights
+        change = (sight.widths / spans - objects["aspect"]) * weights / np.maximum(watched, 1e-12)
+        self._objects["seen_whole"][rows] = watched
+        self._objects["aspect"][rows] = objects["aspect"] + change
+        if not cut_off.any():
+            return spans, errors
+
+        slopes = self._ground.dips(objects["height"] / spans, sight.headings)
+        level = sight._replace(feet=sight.feet - slopes, heads=sight.heads - slopes)
+        whole, whole_errors = whole_spans(
+            level, spans, cut, objects["aspect"], watched > 0, camera_heights
+        )
+        return np.where(cut_off, whole, spans), np.where(cut_off, whole_errors, errors)
+
+    def _learn_jitter(self, rows: Rows, surprises: Floats, usual_errors: Floats) -> Floats:
+        """Returns how many times the usual error each box has.
+
+        A change of speed makes the surprises grow smoothly, so it is their steps that count.
         """
-        by_width = np.maximum(sight.widths / objects["aspect"], spans)
-        width_errors = np.where(objects["seen_whole"] > 0, _WIDTH_JITTER, 0.3)
-        width_errors[cut[:, LEFT] | cut[:, RIGHT]] = 0.5
-
-        feet_show = ~cut[:, BOTTOM]
-        below_camera = self.geometry.mount.height / objects["height"] - ~feet_show
-        dips = np.where(feet_show, sight.feet, sight.heads)
-        dips -= self._ground.dips(objects["height"] / by_width, sight.headings)
-        by_end = np.maximum(dips * below_camera / (below_camera**2 + 1e-6), spans)
-        end_errors = np.hypot(_PITCH_SIGMA / spans, 0.06) / (abs(below_camera) + 1e-3)
-        end_errors[cut[:, TOP] & cut[:, BOTTOM]] = np.inf
-
-        weights = width_errors**-2 + end_errors**-2
-        whole = (by_width / width_errors**2 + by_end / end_errors**2) / weights
-        return whole, weights**-0.5
-
-    def _find_heights(
-        self,
-        rows: Rows,
-        sight: _Sight,
-        spans: Floats,
-        ranges: Floats,
-        standing: NDArray[np.bool_],
-    ) -> None:
         objects = self._objects
+        steps = (surprises - objects["surprise"][rows]) / usual_errors
+        sightings = objects["sightings"][rows] + 1
+        shakiness = objects["shakiness"][rows]
+        # The second box is a surprise in any case, since the speed was not known.
+        shakiness += (
+            (np.minimum(steps**2 / 2, _MOST_SHAKINESS) - shakiness)
+            * (sightings > 2)
+            / _SHAKINESS_FRAMES
+        )
+        objects["surprise"][rows] = surprises
+        objects["sightings"][rows] = sightings
+        objects["shakiness"][rows] = shakiness
+        return np.sqrt(_LEAST_VARIANCE + _SHAKINESS_WORTH * shakiness)
+
+    def _find_heights(self, rows: Rows, sight: Sight, spans: Floats, expected: Floats) -> None:
+        objects = self._objects
+        standing = ~objects["cut_off"][rows]
         if standing.any():
-            in_heights = self.geometry.mount.height / objects["usual_height"][rows]
-            usual_dips = spans * in_heights
+            camera_heights = self._geometry.mount.height / objects["usual_height"][rows]
+            usual_dips = spans * camera_heights
             feet = Feet(
                 rows,
                 sight.feet,
                 (_FOOT_JITTER * np.maximum(spans, usual_dips)) ** 2 + self._pixel**2,
                 usual_dips,
-                objects["height"][rows] / ranges * in_heights,
-                ranges,
+                expected * camera_heights,
+                objects["height"][rows] / expected,
                 sight.headings,
             )
-            if not standing.all():
-                feet = Feet(*(values[standing] for values in feet))
-            self._ground.correct(feet)
+            self._ground.correct(feet, standing)
         smallness, variances = self._ground.smallness()
         heights = objects["usual_height"] / smallness
         self._motion.rescale((heights / objects["height"])[: len(self._motion.states)])

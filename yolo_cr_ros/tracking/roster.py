@@ -11,14 +11,18 @@ from numpy.typing import NDArray
 from yolo_cr_ros.tracking.tracks import Floats, Rows
 
 MEMORY_SECONDS = 1.5  # how long an unseen track keeps its id
-_CARRY_SECONDS = 0.5  # how long an unseen track is still reported, at most
-_CARRY_SHARE = 0.33  # and as a share of the time that it has been seen for
+# An unseen track is reported for as long as it has been seen for, with each moment weighed by how
+# sure the detector was. A shaky track that goes missing was most likely never there.
+_LEAST_CARRY_SECONDS = 0.07
+_MOST_CARRY_SECONDS = 0.5
 _TENTATIVE_SECONDS = 0.25  # how long a tentative track waits for its next box
+# Confident boxes before a track is confirmed: with enough evidence, and whatever the evidence.
 _LEAST_SIGHTINGS = 3
+_MOST_SIGHTINGS = 15
 # Evidence is in log odds.
-_ENOUGH_EVIDENCE = 3.0
-_SIGHTING_EVIDENCE = 0.3
-_MISS_EVIDENCE = -1.0
+_ENOUGH_EVIDENCE = 6.5
+_SIGHTING_EVIDENCE = 0.15
+_EVIDENCE_A_SECOND_MISSED = -45.0
 # Costs that let a confirmed, lately seen track win a box that another fits as well.
 _TENTATIVE_PENALTY = 7.0
 _PENALTY_A_SECOND_UNSEEN = 2.0
@@ -31,7 +35,7 @@ _TRACK = np.dtype(
         ("confirmed", bool),
         ("sightings", np.int64),
         ("evidence", float),
-        ("seen", float),  # seconds in all
+        ("credit", float),  # seconds of being carried that it has earned
         ("unseen", float),  # seconds since its last box
     ]
 )
@@ -81,17 +85,19 @@ class Roster:
         """The tracks at `rows` have a box in this frame. An `urgent` one is confirmed at once."""
         tracks = self.tracks
         tracks["unseen"][rows] = 0
-        tracks["seen"][rows] += seconds
+        sureness = np.maximum(scores - thresholds, 0) / (1.001 - thresholds)
+        tracks["credit"][rows] = np.maximum(tracks["credit"][rows], _LEAST_CARRY_SECONDS)
+        tracks["credit"][rows] += seconds * sureness**2
         tracks["score"][rows] = scores
         if tracks["confirmed"].all():
             return
-        tracks["sightings"][rows] += 1
-        gained = np.full(len(tracks), _MISS_EVIDENCE)
+        tracks["sightings"][rows] += scores >= thresholds
+        gained = np.full(len(tracks), _EVIDENCE_A_SECOND_MISSED * seconds)
         gained[rows] = _SIGHTING_EVIDENCE + _log_odds(scores) - _log_odds(thresholds)
         evidence = np.maximum(tracks["evidence"] + gained, 0)
         tracks["evidence"] = evidence
-        lasting = tracks["sightings"] >= _LEAST_SIGHTINGS
-        tracks["confirmed"] |= lasting & (evidence >= _ENOUGH_EVIDENCE)
+        needed = np.where(evidence >= _ENOUGH_EVIDENCE, _LEAST_SIGHTINGS, _MOST_SIGHTINGS)
+        tracks["confirmed"] |= tracks["sightings"] >= needed
         tracks["confirmed"][rows] |= urgent
 
     def steady(self, step: float) -> NDArray[np.bool_]:
@@ -99,14 +105,14 @@ class Roster:
         return self.tracks["confirmed"] & (self.tracks["unseen"] <= step)
 
     def stop_carrying(self) -> None:
-        self.tracks["seen"] = 0
+        self.tracks["credit"] = 0
 
     def end_if_unseen(self, rows: Rows) -> None:
         unseen = self.tracks["unseen"]
         unseen[rows[unseen[rows] > 0]] = np.inf
 
     def reported(self) -> NDArray[np.bool_]:
-        carry = np.minimum(_CARRY_SHARE * self.tracks["seen"], _CARRY_SECONDS)
+        carry = np.minimum(self.tracks["credit"], _MOST_CARRY_SECONDS)
         return self.tracks["confirmed"] & (self.tracks["unseen"] <= carry * (1 + 1e-6))
 
 

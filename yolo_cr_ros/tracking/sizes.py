@@ -8,31 +8,31 @@ class UsualSize(NamedTuple):
     spread: float  # the standard deviation of height, as a share of it
     width: float  # m, seen from the front
     length: float  # m
-    acceleration: float  # m/s², of a brisk change of speed or course
+    acceleration: float  # m/s that it may gain or lose in a second
 
 
-ADULT = UsualSize(1.75, 0.07, 0.65, 0.5, 1.0)
-CHILD = UsualSize(1.15, 0.14, 0.45, 0.35, 1.0)
+ADULT = UsualSize(1.75, 0.07, 0.65, 0.5, 1.2)
+CHILD = UsualSize(1.15, 0.14, 0.45, 0.35, 1.2)
 CHILD_SHARE = 0.15  # of the people that a camera meets
 
 _USUAL_SIZES = {
     "person": ADULT,
-    "car": UsualSize(1.53, 0.065, 1.8, 4.2, 1.5),
-    "truck": UsualSize(2.8, 0.3, 2.3, 7.0, 1.5),
-    "bus": UsualSize(3.1, 0.12, 2.5, 11.0, 1.5),
+    "car": UsualSize(1.53, 0.06, 1.8, 4.2, 1.8),
+    "truck": UsualSize(2.8, 0.3, 2.3, 7.0, 1.8),
+    "bus": UsualSize(3.1, 0.12, 2.5, 11.0, 1.8),
     "train": UsualSize(3.6, 0.15, 2.7, 25.0, 1.0),
-    "other vehicle": UsualSize(2.2, 0.35, 2.0, 4.5, 1.5),
+    "other vehicle": UsualSize(2.2, 0.35, 2.0, 4.5, 1.8),
     # Data sets box the machine and its rider apart.
-    "bike": UsualSize(1.1, 0.2, 0.6, 1.7, 1.5),
+    "bike": UsualSize(1.1, 0.2, 0.6, 1.7, 1.8),
     "motor": UsualSize(1.2, 0.2, 0.8, 2.0, 2.0),
-    "scooter": UsualSize(1.1, 0.2, 0.5, 1.1, 1.5),
-    "stroller": UsualSize(1.0, 0.15, 0.6, 0.9, 1.0),
+    "scooter": UsualSize(1.1, 0.2, 0.5, 1.1, 1.8),
+    "stroller": UsualSize(1.0, 0.15, 0.6, 0.9, 1.2),
     "dog": UsualSize(0.55, 0.35, 0.35, 0.8, 2.0),
     "deer": UsualSize(1.3, 0.3, 0.5, 1.5, 2.0),
     "hydrant": UsualSize(0.75, 0.2, 0.35, 0.35, 0.5),
 }
 # So wide a spread leaves the range to where the object meets the ground.
-_UNKNOWN = UsualSize(1.2, 0.7, 1.0, 1.0, 1.5)
+_UNKNOWN = UsualSize(1.2, 0.7, 1.0, 1.0, 1.8)
 
 
 def usual_size(label: str) -> UsualSize:

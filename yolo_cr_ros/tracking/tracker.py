@@ -15,14 +15,17 @@ from yolo_cr_ros.tracking.association import Measured, Predicted, associate, fin
 from yolo_cr_ros.tracking.box_filter import BoxFilter, Picture, jitter, to_state, to_xyxy
 from yolo_cr_ros.tracking.lens import Lens
 from yolo_cr_ros.tracking.mount import EgoMotion, Mount
-from yolo_cr_ros.tracking.ranging import BOTTOM, Geometry, Ranging
+from yolo_cr_ros.tracking.ranging import Ranging
 from yolo_cr_ros.tracking.roster import MEMORY_SECONDS, Roster
+from yolo_cr_ros.tracking.sight import BOTTOM, Geometry
 from yolo_cr_ros.tracking.sizes import ADULT
 from yolo_cr_ros.tracking.tracks import Floats, Rows, Tracks
 
 DEFAULT_CONFIDENCE = 0.35
-_URGENT_SCORE = 0.7
+# A person who scores this, and looks as large as an adult at this range, is reported at once.
+_URGENT_SCORE = 0.8
 _URGENT_METRES = 20.0
+_SLOW_STEP = 0.4  # s; frames this far apart leave no time to wait for a track to be confirmed
 _USUAL_STEP = 1 / 30  # s, until two stamps differ
 _USUAL_FOCAL = 640.0  # pixels, where nothing is known of the camera
 _LEAST_INSIDE = 0.8  # an unseen track with less of its box in the picture has left it
@@ -108,7 +111,7 @@ class Tracker:
     ) -> None:
         """Change what is known of the camera. Tracks keep their ids, and are placed afresh."""
         width, height = image_size or (math.inf, math.inf)
-        focal = width if image_size else _USUAL_FOCAL
+        focal = math.sqrt(width * height) if image_size else _USUAL_FOCAL  # of a usual lens
         self._picture = Picture(width, height, geometry.lens.focal if geometry else focal)
         if geometry is None:
             self._ranging = None
@@ -161,8 +164,9 @@ class Tracker:
         scores = detections.scores
         if not (np.isfinite(xyxy).all() and np.isfinite(scores).all()):
             raise InputError("the boxes or their scores hold NaN or infinity")
-        inside = self._advance(stamp_ns, ego)
-        if detections.fault:
+        slow = self._tick(stamp_ns) > _SLOW_STEP
+        inside = self._advance(ego)
+        if detections.fault or not (len(detections) or len(self._roster)):
             self._roster.stop_carrying()
             return _NO_ROWS, _NO_ROWS, np.zeros(len(detections), bool)
 
@@ -181,7 +185,7 @@ class Tracker:
             columns = np.concatenate([columns, np.flatnonzero(unclaimed)])
 
         near = xyxy[:, 3] - xyxy[:, 1] >= ADULT.height * self._picture.focal / _URGENT_METRES
-        urgent = people & near & confident & (scores >= _URGENT_SCORE)
+        urgent = confident if slow else confident & people & near & (scores >= _URGENT_SCORE)
         self._roster.sight(rows, scores[columns], thresholds[columns], urgent[columns], self._step)
         if self._ranging and len(rows):
             seen = xyxy.take(columns, axis=0)
@@ -194,24 +198,29 @@ class Tracker:
         self._roster.end_if_unseen(np.flatnonzero(inside < _LEAST_INSIDE))
         return rows, columns, confident
 
-    def _advance(self, stamp_ns: int, ego: EgoMotion | None) -> Floats:
-        """Carry the tracks on to a new frame. Returns how much of each is still in the picture."""
+    def _tick(self, stamp_ns: int) -> float:
+        """Set the step to a new frame. Returns the seconds since the last one."""
         # Some drivers never fill the stamp. Their frames are taken to come evenly.
         if self._stamp_ns is not None and stamp_ns != self._stamp_ns:
             self._step = (int(stamp_ns) - self._stamp_ns) / 1e9
         self._stamp_ns = int(stamp_ns)
-        if not 0 < self._step <= MEMORY_SECONDS:
+        elapsed = self._step
+        if not 0 < elapsed <= MEMORY_SECONDS:
             self._step = _USUAL_STEP
             self.reset()
+        return elapsed
 
+    def _advance(self, ego: EgoMotion | None) -> Floats:
+        """Carry the tracks on by a step. Returns how much of each is still in the picture."""
         alive = self._roster.age(self._step)
         if not alive.all():
             self._keep(np.flatnonzero(alive))
-        if ego and math.isfinite(self._picture.width):
-            self._boxes.turn(ego.yaw_rate, self._picture)
-        self._boxes.predict(self._step, self._picture)
         if self._ranging:
             self._ranging.predict(self._step, ego)
+            self._boxes.turn(ego.yaw_rate if ego else None, self._picture)
+        if not len(self._roster):
+            return np.zeros(0)
+        self._boxes.predict(self._step, self._picture)
         return self._boxes.trim(self._picture)
 
     def _keep(self, rows: Rows) -> None:
@@ -250,6 +259,8 @@ class Tracker:
     def _describe(self) -> Tracks:
         """Every track, tentative and hidden ones too."""
         roster = self._roster.tracks
+        if not len(roster):
+            return Tracks.empty()
         names = list(self._classes)
         tracks = Tracks.in_picture(
             roster["id"],
