@@ -32,7 +32,8 @@ ROS_WHEELS = {
 BESIDE_ROS_WHEELS = ["cv_bridge", "cmake", "ninja", "catkin_pkg"]
 
 EXTRAS = ["bags", "eval", "prune", "ray", "resnet", "test", "lint"]
-NODE_TEST_EXTRAS = ["bags", "test"]  # Jazzy's wheels serve only to run the node's tests again
+# Jazzy's wheels serve only to run the node's tests again.
+NODE_TEST_EXTRAS = ["bags", "eval", "test"]
 
 
 def build(environment: Environment, wheels: str) -> None:

@@ -81,7 +81,8 @@ def _play(source: Source, node: Node, player: Player, folder: Path) -> None:
     overlays: list[CompressedImage] = []
     node.create_subscription(CompressedImage, "overlay/compressed", overlays.append, 10)
     clouds: deque[PointCloud2] = deque(maxlen=1)
-    node.create_subscription(PointCloud2, "obstacles", clouds.append, 10)
+    # Jazzy inspects a callback, which fails on the methods of a deque.
+    node.create_subscription(PointCloud2, "obstacles", lambda cloud: clouds.append(cloud), 10)
     totals: Counter[str] = Counter()
     latencies = []
     number = 0
