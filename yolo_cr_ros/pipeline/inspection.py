@@ -141,12 +141,12 @@ def joined(warnings: Iterable[str | None]) -> str | None:
 
 
 def road_users(found: Detections, least_score: float) -> Detections:
-    moves = [_is_road_user(label) for label in found.labels]
+    moves = [is_road_user(label) for label in found.labels]
     return found.where(np.array(moves, bool) & (found.scores >= least_score))
 
 
 @cache
-def _is_road_user(label: str) -> bool:
+def is_road_user(label: str) -> bool:
     return canonical(label) not in _NOT_ROAD_USERS
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from yolo_cr_ros.detections import Detections
-from yolo_cr_ros.pipeline.inspection import Inspection, road_users
+from yolo_cr_ros.pipeline.inspection import Inspection, is_road_user
 from yolo_cr_ros.settings import CameraSettings
 from yolo_cr_ros.thermal.images import Grey
 
@@ -27,7 +27,7 @@ _EVIDENCE_RATIO = 2.2
 _RATIO_UNDER_A_TURNED_SKY = 1.25
 # How much warmer the ground is than the sky, in standard deviations of the picture.
 _CLEAR_SKY = 1.2
-_UNMISTAKABLE_SKY = 1.9
+_UNMISTAKABLE_SKY = 1.85
 _SLANTED = "scrambled: the whole picture is slanted, as if its row length were out by {}"
 _SLANT = 1.14  # between the steps along the two diagonals
 _TRIALS_OF_A_NEW_SCENE = 3
@@ -120,20 +120,26 @@ def _judge(
 
 def _evidence(found: Detections) -> float:
     """Vehicles count for less, as the network sees some in any jumble of warm blocks."""
-    users = road_users(found, EVIDENCE_SCORE)
-    weights = [1 if label == "person" else _VEHICLE_WEIGHT for label in users.labels]
-    return float(np.dot(users.scores**2, weights))
+    return sum(
+        score**2 * (1 if label == "person" else _VEHICLE_WEIGHT)
+        for score, label in zip(found.scores.tolist(), found.labels, strict=True)
+        if score >= EVIDENCE_SCORE and is_road_user(label)
+    )
 
 
 def _sky_contrasts(thumbnail: Grey) -> dict[int, float]:
     """For each clockwise turn, how much colder the top would be than the ground."""
-    small = cv2.resize(thumbnail, (16, 16), interpolation=cv2.INTER_AREA).astype(np.float32)
-    spread = float(small.std()) or 1.0
-    rows, columns = small.mean(1), small.mean(0)
-    top_to_bottom = {0: rows, 90: columns, 180: rows[::-1], 270: columns[::-1]}
+    rows, columns = thumbnail.shape
+    spread = cv2.meanStdDev(thumbnail)[1].item() or 1.0
+    sky_and_ground = {
+        0: (thumbnail[: rows * 5 // 16], thumbnail[rows * 9 // 16 :]),
+        90: (thumbnail[:, : columns * 5 // 16], thumbnail[:, columns * 9 // 16 :]),
+        180: (thumbnail[rows * 11 // 16 :], thumbnail[: rows * 7 // 16]),
+        270: (thumbnail[:, columns * 11 // 16 :], thumbnail[:, : columns * 7 // 16]),
+    }
     return {
-        degrees: float(levels[9:].sum() / 7 - levels[:5].sum() / 5) / spread
-        for degrees, levels in top_to_bottom.items()
+        degrees: (cv2.mean(ground)[0] - cv2.mean(sky)[0]) / spread
+        for degrees, (sky, ground) in sky_and_ground.items()
     }
 
 

@@ -181,12 +181,11 @@ def _only_flickers(sample: Pixels, previous: Pixels) -> bool:
     if sample.dtype.kind == "f":
         return False
     middle = slice(_SAMPLES // 8, -_SAMPLES // 8)
-    change = sample[middle].astype(np.int64) - previous[middle]
-    if np.count_nonzero(np.abs(change[:, 1:] - change[:, :-1]) > _FLICKER_LEVELS) > _SAMPLES:
-        return False  # sensor noise, which is the usual case
-    unclipped = change[
-        (sample[middle] > sample[middle].min()) & (sample[middle] < sample[middle].max())
-    ]
+    now = sample[middle]
+    change = cv2.subtract(now, previous[middle], dtype=cv2.CV_32F)
+    if cv2.meanStdDev(change)[1].item() > _FLICKER_LEVELS / 2:
+        return False  # sensor noise or motion, which is the usual case
+    unclipped = change[(now > now.min()) & (now < now.max())]
     if np.count_nonzero(unclipped) <= _SURELY_LIVE_SHARE * change.size:
         return False
     return bool(np.ptp(unclipped) <= _FLICKER_LEVELS)
@@ -194,6 +193,8 @@ def _only_flickers(sample: Pixels, previous: Pixels) -> bool:
 
 def _stuck_band(differs: NDArray[np.bool_], sample: Pixels, masked: Cells) -> Cells | None:
     """A band of the scene that is exactly as it was, while the rest changes all over."""
+    if np.count_nonzero(differs) > (1 - _STUCK_CELLS / GRID) * differs.size:
+        return None
     for axis in (0, 1):
         changes = differs.sum(axis)
         still = changes == 0
