@@ -8,11 +8,11 @@ from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.settings import CameraSettings
 from yolo_cr_ros.thermal.health.freezing import FROZEN
-from yolo_cr_ros.thermal.optics import Optics
+from yolo_cr_ros.thermal.view import FieldOfView
 
 
 def observe(detector, frames, seconds_apart=1 / 30, **settings):
-    stream = Stream(CameraSetup(Optics(CameraSettings(**settings))))
+    stream = Stream(CameraSetup(FieldOfView(CameraSettings(**settings))))
     return [
         stream.observe(detector, frame, round(number * seconds_apart * 1e9))
         for number, frame in enumerate(frames)
@@ -52,4 +52,4 @@ def test_the_mask_hides_only_what_it_covers(detector, street, tmp_path):
 
     cv2.imwrite(str(tmp_path / "black.png"), mask * 0)
     with pytest.raises(InputError, match="black all over"):
-        Optics(CameraSettings(mask=tmp_path / "black.png"))
+        FieldOfView(CameraSettings(mask=tmp_path / "black.png"))

@@ -23,7 +23,7 @@ def labelled_ranges(truth: Truth, seen: Observation) -> NDArray[np.float64]:
     if geometry is None:
         return ranges
     lens, mount = geometry
-    left, _, right, bottom = setup.optics.to_picture(truth.xyxy, seen.grey.shape).T.astype(float)
+    left, _, right, bottom = setup.view.to_picture(truth.xyxy, seen.grey.shape).T.astype(float)
     rays = lens.rays(np.column_stack([(left + right) / 2, bottom])) @ mount.optical_to_level.T
     forward, sideways, up = rays.T
     ranges[:] = np.inf

@@ -54,7 +54,7 @@ class Follower:
             shape: The frame's.
             time_ns: None for a still image. Its boxes are placed, but get no ids or tracks.
         """
-        view = setup.optics
+        view = setup.view
         if detector is not self._detector:
             self._detector = detector
             self._tracker.set_confidence(detector.thresholds)
@@ -94,9 +94,9 @@ class Follower:
             self._problem = f"no 3D output: {error}"
         self._mount = geometry.mount if geometry else None
 
-        rows, columns = setup.optics.window(shape)
+        rows, columns = setup.view.window(shape)
         cropped = (rows.stop - rows.start, columns.stop - columns.start)
-        height, width = setup.optics.upright_shape(cropped)
+        height, width = setup.view.upright_shape(cropped)
         if (width, height) != self._picture_size:
             self._picture_size = (width, height)
             self._tracker.reset()

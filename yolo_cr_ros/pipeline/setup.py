@@ -6,8 +6,7 @@ import numpy as np
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.settings import CameraSettings, MountSettings
-from yolo_cr_ros.thermal.optics import Optics
-from yolo_cr_ros.thermal.view import FrameShape
+from yolo_cr_ros.thermal.view import FieldOfView, FrameShape
 from yolo_cr_ros.tracking.lens import Lens
 from yolo_cr_ros.tracking.mount import Mount, Odometry, find_mount
 from yolo_cr_ros.tracking.sight import Geometry
@@ -18,7 +17,7 @@ from yolo_cr_ros.tracking.transforms import StaticTransforms
 class CameraSetup:
     """Immutable, so that a frame under way never sees half of a live change."""
 
-    optics: Optics = field(default_factory=lambda: Optics(CameraSettings()))
+    view: FieldOfView = field(default_factory=lambda: FieldOfView(CameraSettings()))
     mount: MountSettings = field(default_factory=MountSettings)
     # What the vehicle says of itself, live or in a bag.
     lens: Lens | None = None
@@ -28,9 +27,7 @@ class CameraSetup:
 
     def find_mount(self) -> Mount | None:
         """By the settings and the transforms. Raises InputError if those make no sense."""
-        return find_mount(
-            self.mount, self.transforms, self.frame_id, self.optics.optical_to_upright
-        )
+        return find_mount(self.mount, self.transforms, self.frame_id, self.view.optical_to_upright)
 
     def geometry_problem(self, why_no_lens: str) -> str | None:
         """What is amiss with a camera that has a mount, by its settings or the transforms."""
@@ -55,7 +52,7 @@ class CameraSetup:
             return None
         if self.lens is None or mount is None:
             return None
-        view = self.optics
+        view = self.view
         without_telemetry = (view.picture_rows(shape[0]), slice(0, shape[1]))
         lens = self.lens.fitted(shape, [without_telemetry, view.window(shape)])
         # Cropping and turning are affine, so the images of three points give the whole map.

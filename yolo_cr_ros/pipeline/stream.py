@@ -105,11 +105,11 @@ class Stream:
         setup = self._setup
         if stamp_ns is None:
             time_ns = None
-            inspection = inspect_still(frame, setup.optics)
+            inspection = inspect_still(frame, setup.view)
         else:
             time_ns = self._clock.tick(stamp_ns, received_ns)
-            inspection = self._inspector.inspect(frame, setup.optics, stamp_ns, time_ns)
-        whole = setup.optics.whole(inspection.grey, frame.shape)
+            inspection = self._inspector.inspect(frame, setup.view, stamp_ns, time_ns)
+        whole = setup.view.whole(inspection.grey, frame.shape)
         canvas = None
         if inspection.worth_searching:
             canvas = detector.prepare(inspection.grey, self._lowest_score)
@@ -146,15 +146,15 @@ class Stream:
         if prepared.canvas is None or candidates is None:
             return Detections.empty()
         found = prepared.detector.finish(prepared.canvas, candidates)
-        optics = prepared.setup.optics
-        found = replace(found, xyxy=optics.to_frame(found.xyxy, prepared.grey.shape))
-        if optics.mask:
-            found = found.where(~optics.mask.covers(found.xyxy, prepared.grey.shape))
+        view = prepared.setup.view
+        found = replace(found, xyxy=view.to_frame(found.xyxy, prepared.grey.shape))
+        if view.mask:
+            found = found.where(~view.mask.covers(found.xyxy, prepared.grey.shape))
         return found
 
     def _judge(self, prepared: Prepared, all_boxes: Detections) -> tuple[str | None, str | None]:
         """The frame's fault and warning, now that the network has had its say."""
-        view, inspection = prepared.setup.optics, prepared.inspection
+        view, inspection = prepared.setup.view, prepared.inspection
         found = all_boxes
         if inspection.fault:
             found = replace(found, xyxy=view.to_picture(found.xyxy, prepared.grey.shape))

@@ -188,8 +188,8 @@ class DetectorNode(LifecycleNode):
         if self._model:
             self._change_model(self._model, new, names)
         for name, camera in self._cameras.items():
-            view = views.get(name, camera.stream.setup.optics)
-            camera.stream.reconfigure(optics=view, mount=new.cameras[name].mount)
+            view = views.get(name, camera.stream.setup.view)
+            camera.stream.reconfigure(view=view, mount=new.cameras[name].mount)
         self._configuration = new
 
     def _change_model(self, model: SharedModel, new: Configuration, names: set[str]) -> None:
