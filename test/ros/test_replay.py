@@ -11,6 +11,7 @@ from sensor_msgs.msg import CameraInfo
 from vehicle import labels, needs_launch, scores
 from vision_msgs.msg import Detection3DArray
 
+from yolo_cr_ros.io.street import Crossing
 from yolo_cr_ros.messages.vision_definitions import detection_xyxy, stamp_ns
 
 pytest.importorskip("rosbags")
@@ -74,7 +75,7 @@ def test_the_demo(vehicle, bag, tmp_path, own_frames):
     assert demo.wait(120) == 0
     assert ("never trained on it" in vehicle.log) != own_frames
     assert "person" in vehicle.log.partition("detected:")[2]
-    assert len(list(tmp_path.glob("out/*/*.jpg"))) == (12 if own_frames else 90)
+    assert len(list(tmp_path.glob("out/*/*.jpg"))) == (12 if own_frames else Crossing().count)
 
 
 @needs_launch
