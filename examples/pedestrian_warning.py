@@ -12,10 +12,11 @@ It publishes one of these on `advice`:
 import contextlib
 import math
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import rclpy
+from numpy.typing import NDArray
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -72,8 +73,8 @@ class PedestrianWarning(Node):
         self._advice.publish(String(data=self._latest))
 
     def _pedestrians(self, cloud: PointCloud2) -> list[Pedestrian]:
-        layout = {each.name: (FORMATS[each.datatype], each.offset) for each in cloud.fields}
-        points = np.frombuffer(cloud.data, np.dtype(layout))
+        layout = [(each.name, FORMATS[each.datatype]) for each in cloud.fields]  # with no padding
+        points: NDArray[Any] = np.frombuffer(cloud.data, np.dtype(layout))
         people = points[~np.isin(points["class_id"], self._other_classes)]
         if cloud.header.frame_id == self._vehicle_frame:
             axes = (people["x"], people["y"], people["vy"])

@@ -18,15 +18,16 @@ from yolo_cr_ros.messages.live.vehicle import to_odometry, to_tf_message
 from yolo_cr_ros.messages.spatial import OBSTACLE
 from yolo_cr_ros.messages.vision_definitions import stamp_ns
 from yolo_cr_ros.ros.subscription import LATCHED
-from yolo_cr_ros.tracking.transforms import StaticTransforms
+from yolo_cr_ros.tracking.mount import LEVEL_CAMERA, yaw_rotation
+from yolo_cr_ros.tracking.transforms import StaticTransforms, pose_matrix
 
 PLANNER = (sys.executable, str(ROOT / "examples/pedestrian_warning.py"))
 
 
-def publish_street_lens(vehicle):
+def publish_street_lens(vehicle, topic="camera_info"):
     k = [640.0, 0.0, 319.5, 0.0, 640.0, 235.5, 0.0, 0.0, 1.0]
     info = CameraInfo(width=640, height=512, k=k, distortion_model="plumb_bob", d=[0.0] * 5)
-    vehicle.node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(info)
+    vehicle.node.create_publisher(CameraInfo, topic, LATCHED).publish(info)
 
 
 def test_objects_are_placed_where_the_street_draws_them(vehicle, frames):
@@ -130,3 +131,31 @@ def test_a_replay_through_the_node_gives_the_positions_that_detect_gives(vehicle
     points = np.frombuffer(clouds[-1].data, OBSTACLE)
     positions = [each["position"][:2] for each in expected["tracks"] if each["position"]]
     np.testing.assert_allclose(np.column_stack([points["x"], points["y"]]), positions, atol=0.01)
+
+
+def test_several_cameras_publish_into_one_frame(vehicle, frames):
+    yaws = {"front": 0.0, "rear": np.pi}
+    mounts = {
+        f"{vehicle.namespace[1:]}_{name}": (
+            "base_link",
+            pose_matrix(yaw_rotation(yaw) @ LEVEL_CAMERA, (np.cos(yaw), 0, 1.5)),
+        )
+        for name, yaw in yaws.items()
+    }
+    transforms = to_tf_message(StaticTransforms(mounts))
+    vehicle.node.create_publisher(type(transforms), "/tf_static", LATCHED).publish(transforms)
+    vehicle.start("cameras:=front,rear")
+    for (name, yaw), frame_id in zip(yaws.items(), mounts, strict=True):
+        publish_street_lens(vehicle, f"{name}/camera_info")
+        clouds = vehicle.listen(PointCloud2, f"{name}/obstacles")
+        camera = vehicle.camera([], f"{name}/image")
+        for frame in itertools.islice(itertools.cycle(frames[:2]), 1000):
+            message = vehicle.message(frame)
+            message.header.frame_id = frame_id
+            camera.publisher.publish(message)
+            vehicle.spin(0.03)
+            if clouds and clouds[-1].width >= 4:
+                break
+        assert clouds[-1].header.frame_id == "base_link"
+        outwards = np.frombuffer(clouds[-1].data, OBSTACLE)["x"] * np.cos(yaw)
+        assert outwards.min() == pytest.approx(1 + 12.5, rel=0.1)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.tracking.sizes import ADULT, CHILD, CHILD_SHARE
-from yolo_cr_ros.tracking.tracks import Floats, Rows
+from yolo_cr_ros.tracking.tracks import Floats, Rows, Table
 
 # The shared terms: the mount's own error, a lurch, pitch with slope, roll with camber, and bend.
 _GROUND_SIGMAS = np.array([*np.radians([0.3, 0.0, 0.5, 1.2]), 1.5e-4])
@@ -25,7 +25,10 @@ _SHARED = len(_GROUND_SIGMAS)
 # A hard stop or a bump pitches the camera far more than is usual. That term has no variance until
 # the feet jump together, so it does not blur what they say of heights at other times.
 _LURCH = 1
-_LURCH_SIGMAS = 1.5
+_LURCH_SIGMAS = 3.5  # in one frame
+_LAG_SIGMAS = 1.5  # in the mean of the last few
+_LAG_SECONDS = 0.2
+_LAG_WORTH = 4.0  # the filter has already followed part of the way
 # Each object adds two terms. Its smallness is its class's height over its own, and its step is
 # how far its ground lies below the rest, as at a kerb, in standard deviations.
 _SMALLNESS = slice(_SHARED, None, 2)
@@ -34,7 +37,7 @@ _STEP_METRES = 0.06
 _STEP_A_METRE = 0.002
 _STEP_SECONDS = 6.0
 _ENTRY_SIGMAS = 3.5  # feet further off are not on this ground: on a bridge, or behind a car
-_SURPRISE_SIGMAS = 2.0
+_SURPRISE_SIGMAS = 2.0  # feet that are further off than this count for less
 _MOST_FEET = 24  # in one update, whose cost grows with their cube. The others take turns.
 
 _CHILD_SMALLNESS = ADULT.height / CHILD.height
@@ -70,7 +73,9 @@ class Ground:
     def __init__(self) -> None:
         self._mean = np.zeros(_SHARED)
         self._covariance = np.diag(_GROUND_SIGMAS**2)
-        self._objects = np.zeros(0, _OBJECT)
+        self._lag = 0.0  # the recent mean of the error that all feet share
+        self._fresh = 1.0  # the latest frame's share in that mean
+        self._objects: Table = np.zeros(0, _OBJECT)
 
     def keep(self, rows: Rows) -> None:
         own = _SHARED + 2 * rows[:, None] + (0, 1)
@@ -106,6 +111,7 @@ class Ground:
         self._covariance *= kept[:, None] * kept
         self._covariance.flat[:: len(kept) + 1] += noise
         self._objects["unused"] += seconds
+        self._fresh = 1 - math.exp(-seconds / _LAG_SECONDS)
 
     @property
     def refused(self) -> NDArray[np.bool_]:
@@ -129,7 +135,7 @@ class Ground:
         new = np.isinf(unused[feet.rows]) | self.refused[feet.rows]
         shared = jacobian @ self._covariance
         variances = (shared * jacobian).sum(axis=1) + feet.variances
-        if lurch := _lurch_variance(errors[~new], variances[~new]):
+        if lurch := self._lurch_variance(errors[~new], variances[~new]):
             self._covariance[_LURCH, _LURCH] += lurch
             shared[:, _LURCH] += lurch * jacobian[:, _LURCH]
             variances += lurch * jacobian[:, _LURCH] ** 2
@@ -149,6 +155,19 @@ class Ground:
         self._covariance -= shared.T @ gain
         self._covariance += self._covariance.T.copy()
         self._covariance /= 2
+
+    def _lurch_variance(self, errors: Floats, variances: Floats) -> float:
+        """What it takes to explain an error that the known feet share, at once or for a while."""
+        if not len(errors):
+            return 0.0
+        weights = 1 / variances
+        shared = weights @ errors / weights.sum()
+        variance = 1 / weights.mean()
+        fresh = self._fresh
+        self._lag += fresh * (shared - self._lag)
+        sudden = shared**2 - _LURCH_SIGMAS**2 * variance
+        lasting = self._lag**2 - _LAG_SIGMAS**2 * variance * fresh / (2 - fresh)
+        return max(sudden, _LAG_WORTH * lasting, 0.0)
 
     def _plausible(self, feet: Feet, errors: Floats, variances: Floats) -> NDArray[np.bool_]:
         as_child = errors - feet.usual_dips * (_CHILD_SMALLNESS - 1)
@@ -204,15 +223,6 @@ class Ground:
         self._mean += column * (pull - precision * self._mean[term]) / scale
         self._covariance -= np.outer(column, column) * (precision / scale)
         self._objects["age"][row] = new
-
-
-def _lurch_variance(errors: Floats, variances: Floats) -> float:
-    """What it takes to explain an error that all the known feet share."""
-    if not len(errors):
-        return 0.0
-    weights = 1 / variances
-    shared = weights @ errors / weights.sum()
-    return max(shared**2 - _LURCH_SIGMAS**2 / weights.mean(), 0.0)
 
 
 def _shared_terms(ranges: Floats, headings: Floats) -> Floats:

@@ -66,7 +66,7 @@ class MotionFilter:
             transition[:2, :2] = transition[2:, 2:] = turn
             self.states = self.states @ transition.T
             # What stays the same is an object's velocity over the ground.
-            change = turn @ self._ego[:2] - ego[:2]
+            change: Floats = turn @ self._ego[:2] - ego[:2]
             self.states += np.concatenate([change * seconds / 2, change])
         else:
             self.states = self.states @ transition.T

@@ -24,11 +24,10 @@ from yolo_cr_ros.tracking.sight import (
     without_roof,
 )
 from yolo_cr_ros.tracking.sizes import ADULT, UsualSize, usual_size
-from yolo_cr_ros.tracking.tracks import Floats, Rows, Tracks
+from yolo_cr_ros.tracking.tracks import Floats, Rows, Table, Tracks
 
 # A detector's errors, as shares of the box's height or width, and in pixels on top.
 _SPAN_JITTER = 0.045
-_FOOT_JITTER = 0.03
 _SIDE_JITTER = 0.06
 _JITTER_PIXELS = 0.7
 # One object's boxes are steady and another's jump about, so each track measures its own jitter, as
@@ -38,6 +37,7 @@ _MOST_SHAKINESS = 4.0
 _SHAKINESS_FRAMES = 5
 _SHAKINESS_WORTH = 10.0
 _LEAST_VARIANCE = 0.2
+_FOOT_SHARE = 0.5  # of that error, which the ground filter allows the feet
 
 _ASPECT_SECONDS = 0.5  # over which a box's width over height is averaged
 # A box that has lost this much of its height and none of its width is half behind something.
@@ -74,7 +74,7 @@ class Ranging:
         self._pixel = _JITTER_PIXELS / geometry.lens.focal
         self._ground = Ground()
         self._motion = MotionFilter()
-        self._objects = np.zeros(0, _OBJECT)
+        self._objects: Table = np.zeros(0, _OBJECT)
         self._rows: dict[int, int] = {}  # by id
 
     def serves(self, geometry: Geometry, airborne_classes: Sequence[str]) -> bool:
@@ -126,7 +126,7 @@ class Ranging:
 
         expected = np.concatenate([expected, spans[known:]])
         errors *= self._learn_jitter(rows, np.log(spans / expected), errors)
-        self._find_heights(rows, sight, spans, expected)
+        self._find_heights(rows, sight, spans, expected, errors)
 
         ranges = self._objects["height"][rows] / spans
         positions = sight.headings * ranges[:, None]
@@ -254,7 +254,9 @@ class Ranging:
         objects["shakiness"][rows] = shakiness
         return np.sqrt(_LEAST_VARIANCE + _SHAKINESS_WORTH * shakiness)
 
-    def _find_heights(self, rows: Rows, sight: Sight, spans: Floats, expected: Floats) -> None:
+    def _find_heights(
+        self, rows: Rows, sight: Sight, spans: Floats, expected: Floats, errors: Floats
+    ) -> None:
         objects = self._objects
         standing = ~objects["cut_off"][rows]
         if standing.any():
@@ -263,7 +265,7 @@ class Ranging:
             feet = Feet(
                 rows,
                 sight.feet,
-                (_FOOT_JITTER * np.maximum(spans, usual_dips)) ** 2 + self._pixel**2,
+                (_FOOT_SHARE * errors * np.maximum(expected, abs(sight.feet))) ** 2,
                 usual_dips,
                 expected * camera_heights,
                 objects["height"][rows] / expected,

@@ -8,7 +8,7 @@ reported while any box continues it, and for a short while after. It keeps its i
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.tracking.tracks import Floats, Rows
+from yolo_cr_ros.tracking.tracks import Floats, Rows, Table
 
 MEMORY_SECONDS = 1.5  # how long an unseen track keeps its id
 # An unseen track is reported for as long as it has been seen for, with each moment weighed by how
@@ -43,7 +43,7 @@ _TRACK = np.dtype(
 
 class Roster:
     def __init__(self) -> None:
-        self.tracks = np.zeros(0, _TRACK)
+        self.tracks: Table = np.zeros(0, _TRACK)
         self._next_id = 1  # never reused, so a planner cannot take a new object for an old one
 
     def __len__(self) -> int:

@@ -13,7 +13,8 @@ class UsualSize(NamedTuple):
 
 ADULT = UsualSize(1.75, 0.07, 0.65, 0.5, 1.2)
 CHILD = UsualSize(1.15, 0.14, 0.45, 0.35, 1.2)
-CHILD_SHARE = 0.15  # of the people that a camera meets
+# More than a camera meets, since a child taken for an adult is placed too far: the worse mistake.
+CHILD_SHARE = 0.25
 
 _USUAL_SIZES = {
     "person": ADULT,

@@ -11,6 +11,7 @@ from yolo_cr_ros.detections import Detections
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
+Table = NDArray[Any]  # a structured array, with a row for each track
 
 
 @dataclass(frozen=True, eq=False)
