@@ -144,6 +144,17 @@ def test_an_unknown_class_is_placed_by_its_feet():
     assert tracks.sizes[0, 2] == pytest.approx(0.6, rel=0.2)
 
 
+def test_a_flood_of_boxes_is_placed_in_groups():
+    rng = np.random.default_rng(0)
+    tracker = Tracker(K, SIZE, 1.65)
+    for frame in range(4):
+        corners = rng.uniform(0, 480, (350, 2))
+        boxes = np.hstack([corners, corners + rng.uniform(4, 30, corners.shape)])
+        found = detections(boxes, ["person", "sign"] * 175)
+        placed = tracker.follow(found, frame * 33_333_333).boxes.placed
+        assert placed.tolist() == [True, False] * 175
+
+
 def test_a_crowd_larger_than_one_update_is_placed():
     crowd = [
         Thing(12 + row * 6, (column - 7) * (0.8 + row * 0.4))

@@ -59,14 +59,14 @@ class MotionFilter:
         transition[0, 2] = transition[1, 3] = seconds
         # Corrections that keep going one way are a manoeuvre, and the filter must then be quicker.
         self._trends *= math.exp(-seconds / _TREND_SECONDS)
-        noise = accelerations[:, None] ** 2 + _TREND_WORTH * self._trends**2
+        noise = np.square(accelerations)[:, None] + _TREND_WORTH * np.square(self._trends)
         if ego and self._ego:
             turn = yaw_rotation(-seconds * (ego.yaw_rate + self._ego.yaw_rate) / 2)[:2, :2]
             transition[:2, 2:] = seconds * turn
             transition[:2, :2] = transition[2:, 2:] = turn
             self.states = self.states @ transition.T
             # What stays the same is an object's velocity over the ground.
-            change: Floats = turn @ self._ego[:2] - ego[:2]
+            change = turn @ self._ego[:2] - ego[:2]
             self.states += np.concatenate([change * seconds / 2, change])
         else:
             self.states = self.states @ transition.T

@@ -4,8 +4,6 @@ A box's span from head to foot says how far off an object is in its own heights,
 pitch. `ground` finds that height, and `motion` follows the positions that result.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,26 +64,19 @@ _OBJECT = np.dtype(
 
 
 class Ranging:
-    """Holds the tracks that stand on the ground."""
+    """Holds tracks that stand on the ground, and estimates them together."""
 
-    def __init__(self, geometry: Geometry, airborne_classes: Sequence[str]) -> None:
+    def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
-        self._airborne = set(map(canonical, airborne_classes))
         self._pixel = _JITTER_PIXELS / geometry.lens.focal
         self._ground = Ground()
         self._motion = MotionFilter()
         self._objects: Table = np.zeros(0, _OBJECT)
         self._rows: dict[int, int] = {}  # by id
 
-    def serves(self, geometry: Geometry, airborne_classes: Sequence[str]) -> bool:
-        """Whether what it has estimated holds for these too."""
-        lens, mount = self._geometry
-        return (
-            lens == geometry.lens
-            and mount.height == geometry.mount.height
-            and np.array_equal(mount.optical_to_level, geometry.mount.optical_to_level)
-            and self._airborne == set(map(canonical, airborne_classes))
-        )
+    @property
+    def count(self) -> int:
+        return len(self._rows)
 
     def keep(self, ids: NDArray[np.int64]) -> None:
         kept = [each for each in ids.tolist() if each in self._rows]
@@ -117,8 +108,6 @@ class Ranging:
             seconds: Since the last frame.
         """
         boxes, rows, known = self._admit(ids.tolist(), labels)
-        if not boxes:
-            return
         sight = look(xyxy.take(boxes, axis=0), self._geometry)
         expected = np.maximum(np.hypot(*self._motion.states[rows[:known], :2].T), _NEAREST)
         expected = self._objects["height"][rows[:known]] / expected
@@ -138,7 +127,7 @@ class Ranging:
             self._motion.add(positions[known:], noise[known:])
 
     def describe(self, tracks: Tracks) -> None:
-        """Fill in the metres of those of `tracks` that stand on the ground."""
+        """Fill in the metres of those of `tracks` that it holds."""
         if not self._rows:
             return
         all_rows = np.array([self._rows.get(track, -1) for track in tracks.ids.tolist()], np.intp)
@@ -176,14 +165,14 @@ class Ranging:
         tracks.times_to_collision[into] = np.divide(ahead, closing, out=never, where=closing > 0)
 
     def _admit(self, ids: list[int], labels: list[str]) -> tuple[list[int], Rows, int]:
-        """The boxes on the ground, their rows, and how many are known. Those come first."""
+        """The boxes with those of known tracks first, their rows, and how many are known."""
         known = []
         newcomers = {}
         for box, track in enumerate(ids):
             if track in self._rows:
                 known.append(box)
-            elif (name := canonical(labels[box])) not in self._airborne:
-                newcomers[box] = usual_size(name)
+            else:
+                newcomers[box] = usual_size(canonical(labels[box]))
                 self._rows[track] = len(self._rows)
         if newcomers:
             self._add(list(newcomers.values()))

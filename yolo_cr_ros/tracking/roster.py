@@ -16,6 +16,7 @@ MEMORY_SECONDS = 1.5  # how long an unseen track keeps its id
 _LEAST_CARRY_SECONDS = 0.07
 _MOST_CARRY_SECONDS = 0.5
 _TENTATIVE_SECONDS = 0.25  # how long a tentative track waits for its next box
+_FLOOD = 500  # with this many tracks, as from a very low threshold, it does not wait
 # Confident boxes before a track is confirmed: with enough evidence, and whatever the evidence.
 _LEAST_SIGHTINGS = 3
 _MOST_SIGHTINGS = 15
@@ -67,7 +68,8 @@ class Roster:
         unseen = self.tracks["unseen"]
         just_seen = unseen == 0  # however slow the camera, each track gets a look at one frame
         unseen += seconds
-        patience = np.where(self.tracks["confirmed"], MEMORY_SECONDS, _TENTATIVE_SECONDS)
+        tentative_seconds = _TENTATIVE_SECONDS if len(unseen) < _FLOOD else 0.0
+        patience = np.where(self.tracks["confirmed"], MEMORY_SECONDS, tentative_seconds)
         return just_seen | (unseen <= patience)
 
     def penalties(self) -> Floats:
@@ -93,7 +95,9 @@ class Roster:
             return
         tracks["sightings"][rows] += scores >= thresholds
         gained = np.full(len(tracks), _EVIDENCE_A_SECOND_MISSED * seconds)
-        gained[rows] = _SIGHTING_EVIDENCE + _log_odds(scores) - _log_odds(thresholds)
+        # A strict threshold does not make a good score poor evidence.
+        neutral = np.minimum(_log_odds(thresholds), 0)
+        gained[rows] = _SIGHTING_EVIDENCE + _log_odds(scores) - neutral
         evidence = np.maximum(tracks["evidence"] + gained, 0)
         tracks["evidence"] = evidence
         needed = np.where(evidence >= _ENOUGH_EVIDENCE, _LEAST_SIGHTINGS, _MOST_SIGHTINGS)

@@ -13,9 +13,9 @@ from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.settings import MountSettings
 from yolo_cr_ros.tracking.association import Measured, Predicted, associate, find_jolt
 from yolo_cr_ros.tracking.box_filter import BoxFilter, Picture, jitter, to_state, to_xyxy
+from yolo_cr_ros.tracking.groups import RangingGroups
 from yolo_cr_ros.tracking.lens import Lens
 from yolo_cr_ros.tracking.mount import EgoMotion, Mount
-from yolo_cr_ros.tracking.ranging import Ranging
 from yolo_cr_ros.tracking.roster import MEMORY_SECONDS, Roster
 from yolo_cr_ros.tracking.sight import BOTTOM, Geometry
 from yolo_cr_ros.tracking.sizes import ADULT
@@ -89,7 +89,7 @@ class Tracker:
         self._classes: dict[str, int] = {}
         self._stamp_ns: int | None = None
         self._step = _USUAL_STEP
-        self._ranging: Ranging | None = None
+        self._ranging: RangingGroups | None = None
         self.set_confidence(confidence)
         self.set_camera(image_size, geometry, airborne_classes)
 
@@ -116,7 +116,7 @@ class Tracker:
         if geometry is None:
             self._ranging = None
         elif not (self._ranging and self._ranging.serves(geometry, airborne_classes)):
-            self._ranging = Ranging(geometry, airborne_classes)
+            self._ranging = RangingGroups(geometry, airborne_classes)
 
     def reset(self) -> None:
         """End all tracks. Their ids are not used again."""
