@@ -40,7 +40,7 @@ def offline() -> Iterator[None]:
             patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
             patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
             # Ray starts this process without a dashboard too, only to query the clouds' metadata.
-            patch.object(node.Node, "start_api_server", lambda *_, **__: None),
+            patch.object(node.Node, "start_api_server", _nothing),
         ):
             yield
 
@@ -60,7 +60,11 @@ def connected(address: str) -> Iterator[None]:
         stack.enter_context(offline())
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its warnings among results
         import ray
+        from ray._raylet import AuthenticationTokenLoader, Config
 
+        # Ray reads its token once a process, and an earlier connection may have had another.
+        Config.initialize("")
+        AuthenticationTokenLoader.instance().reset_cache()
         stack.callback(ray.shutdown)
         on_termination = signal.getsignal(signal.SIGTERM)
         try:
@@ -81,13 +85,21 @@ def _local_options() -> Iterator[dict[str, Any]]:
         patch.dict(os.environ, token | _ENVIRONMENT),
         tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as logs,
     ):
-        yield {
-            "include_dashboard": False,
-            "num_cpus": _usable_cpus(),
-            "resources": no_other_accelerators(),
-            "object_store_memory": _OBJECT_STORE_BYTES,
-            "_temp_dir": logs,
-        }
+        from ray._private.node import Node
+
+        # One machine needs no autoscaler and no forwarding of logs, which are slow to start.
+        with patch.multiple(Node, start_monitor=_nothing, start_log_monitor=_nothing):
+            yield {
+                "include_dashboard": False,
+                "num_cpus": _usable_cpus(),
+                "resources": no_other_accelerators(),
+                "object_store_memory": _OBJECT_STORE_BYTES,
+                "_temp_dir": logs,
+            }
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    """Stands in for the start of one of Ray's processes."""
 
 
 def _usable_cpus() -> int:
