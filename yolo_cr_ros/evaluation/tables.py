@@ -166,7 +166,7 @@ def _changes(against: dict[str, Any]) -> Iterator[list[str]]:
         interval = verdict = "-"
         if change["low"] is not None:
             interval = f"{change['low']:+.1f} to {change['high']:+.1f}"
-            verdict = "unclear"
+            verdict = "same" if change["low"] == change["high"] == 0 else "unclear"
             if change["low"] > 0 or change["high"] < 0:
                 better = (change["change"] > 0) != (key == "log_average_miss_rate")
                 verdict = "better" if better else "WORSE"

@@ -80,9 +80,11 @@ def connected(address: str) -> Iterator[None]:
 def _local_options() -> Iterator[dict[str, Any]]:
     # Loopback is open to the machine's other users, and whoever reaches Ray can run code.
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    # Ray's socket paths must be short, which a folder under TMPDIR need not be.
     with (
-        patch.dict(os.environ, token | _ENVIRONMENT),
+        # What a killed worker leaves half written goes with this.
+        tempfile.TemporaryDirectory(prefix="yolo-cr-", ignore_cleanup_errors=True) as scratch,
+        patch.dict(os.environ, token | _ENVIRONMENT, TMPDIR=scratch),
+        # Ray's socket paths must be short, which a folder under TMPDIR need not be.
         tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as logs,
     ):
         from ray._private.node import Node
