@@ -18,7 +18,7 @@ def write_drive(flir: Path, count: int, folder: Path) -> None:
     frames = read_dataset([flir], "val").frames
     names = sorted({label for frame in frames for label in frame.truth.labels})
     images = []
-    annotations = []
+    annotations: list[str] = []
     for number in range(count):
         frame = frames[number % len(frames)]
         link = folder / f"{number:06}{frame.path.suffix}"

@@ -2,15 +2,21 @@ import hashlib
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from samples import cli, write_coco
 
 pytest.importorskip("scipy")
 pytest.importorskip("rosbags")
 
+from vehicle_bags import TOP, camera_info
+
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.evaluation.gates import Gate, named_figures
+from yolo_cr_ros.io.bags.types import ros2_types
 from yolo_cr_ros.io.bags.writing import write_bag
+from yolo_cr_ros.io.street import Crossing
+from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.model.checkpoint import Checkpoint, locate
 
 
@@ -60,12 +66,13 @@ def test_a_class_that_is_lacking_or_left_out_is_named_and_in_no_mean(coco_folder
 
 
 def test_requirements_have_an_exit_status_of_their_own(coco_folder, tmp_path, capsys):
-    met = ["--require", "Pedestrian.recall >= 10%", "--require", "tracking.id_switches<50"]
+    met = ["--require", "Pedestrian.recall >= 10%", "--require", "id_switches<50"]
+    met += ["--require", "recordings.0.core AP50>1", "--require", "drive.blind_frames==0"]
     assert cli("eval", coco_folder, *met) == 0
     unmet = ["--require", "core_ap50>100", "--require", "dog.recall>=0"]
     assert cli("eval", coco_folder, *met, *unmet, "--json", tmp_path / "gated.json") == 3
     gates = json.loads((tmp_path / "gated.json").read_text())["gates"]
-    assert [gate["passed"] for gate in gates] == [True, True, False, False]
+    assert [gate["passed"] for gate in gates] == [True] * 4 + [False] * 2
     assert "failed: core_ap50>100" in capsys.readouterr().err
     assert cli("eval", coco_folder, "--require", "person.recal>=80") == 1
     assert "did you mean 'recall'" in capsys.readouterr().err
@@ -100,6 +107,25 @@ def test_a_bag_scores_exactly_as_its_folder(coco_folder, tmp_path, storage):
     assert of_bag | names == of_folder | names
     assert of_bag["core_ap50"] > 80
     assert of_bag["tracking"]["id_switches"] == 0
+
+
+def test_recall_by_range_of_a_detector_and_of_a_recorded_topic(tmp_path):
+    with write_bag(tmp_path / "bag") as bag:
+        info = ros2_types().serialize_cdr(camera_info(512 - TOP), "sensor_msgs/msg/CameraInfo")
+        bag.raw("/camera_info", "sensor_msgs/msg/CameraInfo", 1, info)
+        for frame in map(Crossing().frame, [0, 20, 21, 95, 96, 97]):  # 31, 27 and 12 m ahead
+            people = [box for box in frame.truth.boxes() if box.label == "person"]
+            [walker] = sorted(people, key=lambda box: box.xyxy[3])[-1:]
+            truth = Truth.of([walker._replace(xyxy=np.subtract(walker.xyxy, [0, TOP] * 2))])
+            bag.image(replace(frame, image=frame.image[TOP:]))
+            bag.truth(frame, truth)
+            bag.detections(frame, Detections(truth.xyxy, [0.9], ["person"]))
+    assert scores(tmp_path, tmp_path / "bag")["classes"]["person"]["by_range"] is None
+    for options in ([], ["--detections-topic", "/detections"]):
+        summary = scores(tmp_path, tmp_path / "bag", "--camera-height", 1.5, *options)
+        bands = summary["classes"]["person"]["by_range"]
+        assert [band["boxes"] for band in bands.values()] == [0, 3, 2, 1, 0]
+        assert bands["10-20"]["recall"] == 100
 
 
 def test_our_own_recorded_detections(coco_folder, tmp_path):

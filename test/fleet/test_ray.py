@@ -1,6 +1,7 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import tempfile
@@ -68,6 +69,15 @@ def test_a_killed_worker_loses_and_redoes_nothing_that_was_finished(cluster, tmp
     with Fleet(cluster, [tmp_path / "out"]) as fleet:
         assert len(list(fleet.run(job, tasks))) == 5
     assert job.starts() == list("012233334")
+
+
+def test_a_wrong_address_is_refused_at_once(coco_folder, capsys):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        assert cli("detect", coco_folder, "--ray", f"127.0.0.1:{deaf.getsockname()[1]}") == 1
+    assert "no Ray cluster answers" in capsys.readouterr().err
+    assert cli("detect", coco_folder, "--ray", coco_folder) == 1
+    assert "give it after the inputs" in capsys.readouterr().err
 
 
 def test_the_local_ray_keeps_to_loopback(street, tmp_path):

@@ -139,8 +139,8 @@ def _job(arguments: argparse.Namespace, recordings: int) -> "Job":
 
 def _provenance(arguments: argparse.Namespace, job: "Job") -> dict[str, Any]:
     settings = settings_from(arguments)
-    if not job.models:  # no other setting had a say in what was recorded
-        settings = {"classes": settings["classes"]}
+    if not job.models:  # the model's settings had no say in what was recorded
+        settings = {"classes": settings["classes"]} | asdict(job.mount)
     settings |= {"split": arguments.split, "raw": arguments.raw}
     settings |= asdict(label_options_from(arguments))
     return {"model": job.models[0].describe() if job.models else None, "settings": settings}

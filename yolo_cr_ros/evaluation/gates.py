@@ -1,8 +1,9 @@
 """Requirements such as `person.recall>=80`, on any figure of a summary."""
 
+import difflib
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,30 +44,39 @@ class Gate:
                 f'--require takes a figure and its limit in quotes, such as "person.recall>=80", '
                 f"not '{text}'"
             )
-        ending = form[1].rpartition(".")[2].strip()
-        if ending not in ENDINGS and not re.search(r"(by_class|causes)\.", form[1]):
+        name = _normal(form[1])
+        ending = name.rpartition(".")[2]
+        if ending not in ENDINGS and not re.search(r"(by_class|causes)\.", name):
             raise unknown_name("figure", ending, ENDINGS)
-        return cls(text.strip(), form[1], form[2], float(form[3]))
+        return cls(text.strip(), name, form[2], float(form[3]))
 
     def check(self, summary: dict[str, Any]) -> dict[str, Any]:
         """A figure that was not measured fails, as nothing shows it to be good."""
         figures = dict(named_figures(summary))
-        value = figures.get(_normal(self.name))
+        names = [prefix + self.name for prefix in ("", "tracking.", "drive.")]
+        name = next((name for name in names if name in figures), self.name)
+        value = figures.get(name)
         result = {"require": self.text, "value": value}
         result["passed"] = value is not None and _COMPARISONS[self.comparison](value, self.limit)
-        if _normal(self.name) not in figures:
-            result["problem"] = str(unknown_name("figure", self.name, figures))[:200]
+        if name not in figures:
+            result["problem"] = f"not measured here; the nearest is {_nearest(name, figures)}"
         return result
 
 
 def named_figures(data: Any, name: str = "") -> Iterator[tuple[str, float | None]]:
     """Each number in a summary, named by its keys with dots between."""
+    if name == ".recordings":
+        data = dict(enumerate(data))
     if isinstance(data, dict):
         for key, value in data.items():
             if name or key not in ("model", "settings"):
                 yield from named_figures(value, f"{name}.{key}")
-    elif data is None or isinstance(data, int | float):
+    elif isinstance(data, int | float | None) and not isinstance(data, bool):
         yield _normal(name), data
+
+
+def _nearest(name: str, figures: Iterable[str]) -> str:
+    return difflib.get_close_matches(name, list(figures), n=1, cutoff=0)[0]
 
 
 def _normal(name: str) -> str:

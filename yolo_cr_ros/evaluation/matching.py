@@ -112,8 +112,8 @@ def match(
 
 def claims(overlap: NDArray[Any], crowd: NDArray[np.bool_]) -> NDArray[np.intp]:
     """For each detection, best first, the labelled box or crowd that it takes at IoU 0.5, or -1."""
-    any_size = [np.ones(count, np.uint8) for count in overlap.shape]
-    return match(overlap, *any_size, crowd).claimed
+    found_sizes, true_sizes = (np.ones(count, np.uint8) for count in overlap.shape)  # only "all"
+    return match(overlap, found_sizes, true_sizes, crowd).claimed
 
 
 def _close_pairs(overlap: NDArray[Any]) -> list[tuple[int, int, int]]:

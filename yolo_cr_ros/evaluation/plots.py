@@ -83,7 +83,7 @@ def _curves(evaluations: Sequence[Evaluation], classes: list[str]) -> Plots:
     for name in classes:
         ranking = ranking_of(evaluations, name)
         curve = ranking.curve()
-        columns = {
+        columns: dict[str, NDArray[Any]] = {
             "confidence": curve.scores,
             "precision": curve.precision,
             "recall": curve.recall,

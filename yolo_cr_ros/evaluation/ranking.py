@@ -66,7 +66,7 @@ class Ranking:
         bit = np.uint64(criterion(size, threshold))
         hit = self.candidates["hits"] & bit > 0
         scores = self.candidates["score"][hit]
-        false_alarms = np.cumsum(self.candidates["false"] & bit > 0)[hit]
+        false_alarms = np.cumsum(self.candidates["false"] & bit > 0, dtype=np.int64)[hit]
         faint = self.faint_scores[size]
         # Of the faint false alarms that half precision cannot tell from a hit, half go before it.
         rounded = scores.clip(max=1).astype(np.float16).astype(np.float32)

@@ -20,6 +20,7 @@ from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Rows, Tally, TallyWriter
 from yolo_cr_ros.io.source import Source, SourceFrame
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.pipeline.observation import Observation
+from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.thermal.images import read_image
 
@@ -64,7 +65,7 @@ def score_observations(
             seen.all_boxes,
             seen.detections,
             seen.tracks.as_detections(),
-            labelled_ranges(frame.truth, seen),
+            labelled_ranges(frame.truth, seen.setup, seen.grey.shape),
         )
         trained_on += bool(fingerprints(Path(frame.source).name, frame.image) & trained_frames)
     tally = writer.finish()
@@ -86,8 +87,12 @@ def score_recorded(
     truths: Mapping[int, Truth],
     answers: Mapping[int, Detections],
     classes: Sequence[str] = (),
+    camera: tuple[CameraSetup, tuple[int, ...]] | None = None,
 ) -> Evaluation:
-    """Both are by stamp. A frame that got no answer counts as one in which nothing was found."""
+    """A frame that got no answer counts as one in which nothing was found.
+
+    `truths` and `answers` are by stamp. `camera` is its setup and its frames' shape, if known.
+    """
     if not truths.keys() & answers.keys():
         raise InputError(
             f"no stamp on {topic} is a ground-truth stamp: it must carry the images' own"
@@ -98,13 +103,15 @@ def score_recorded(
         raise InputError(
             f"{topic} names its classes {sorted(reported)}, and the ground truth {sorted(labelled)}"
         )
-    # The frames need not be in the bag, so the plots take their size from the boxes.
+    # The frames need not be in the bag, and the plots then take their size from the boxes.
     corners = np.concatenate([truth.xyxy for truth in truths.values()]).max(0, initial=1)
-    shape = (int(corners[3]), int(corners[2]))
+    setup, shape = camera or (CameraSetup(), (int(corners[3]), int(corners[2])))
     writer = TallyWriter()
     for stamp, truth in truths.items():
         found = answers.get(stamp, Detections.empty())
-        writer.add(name, stamp, shape, truth, found, found)
+        writer.add(
+            name, stamp, shape, truth, found, found, None, labelled_ranges(truth, setup, shape)
+        )
     tally = writer.finish()
     unanswered = len(truths.keys() - answers.keys())
     note = f"{name}: {len(truths)} frames; {unanswered} got no answer and count as misses"

@@ -1,6 +1,6 @@
 """A summary as headlines and tables, which the terminal and the report both show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Table = list[list[str]]  # the first row is the header
@@ -106,7 +106,7 @@ def _bands(classes: dict[str, Any], key: str) -> Iterator[list[str]]:
 
 
 def _miss_rates(classes: dict[str, Any]) -> Iterator[list[str]]:
-    rates = next((scores["miss_rate"] for scores in classes.values()), [])
+    rates: Iterable[str] = next((scores["miss_rate"] for scores in classes.values()), [])
     yield ["class", *rates, "log average"]
     for name, scores in classes.items():
         yield [name, *map(figure, [*scores["miss_rate"].values(), scores["log_average_miss_rate"]])]

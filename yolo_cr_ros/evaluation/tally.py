@@ -21,7 +21,7 @@ _FAINT_SCORE = 0.05
 _MOST_OF_A_CLASS = 100  # detections in a frame that COCO scores
 _LONGEST_PAUSE_NS = 1_000_000_000  # after a longer one, a frame starts a new clip
 
-Rows = NDArray[np.void]
+Rows = NDArray[Any]  # a structured array
 
 _BOX = [("frame", "u4"), ("label", "u2"), ("xyxy", "f4", 4), ("track", "i8")]
 _COLUMNS: dict[str, list[Any]] = {

@@ -47,8 +47,8 @@ class TrackingCounts:
         delays = np.percentile(self.delays, [50, 90]).tolist() if self.delays else [None, None]
         return {
             "id_switches": self.id_switches,
-            "idf1": percent(2 * self.id_hits, boxes),
-            "hota": 100 * float(hota.mean()),
+            "idf1": percent(2 * self.id_hits, boxes) if self.true_boxes else None,
+            "hota": 100 * float(hota.mean()) if self.true_boxes else None,
             "recall": percent(self.hits, self.true_boxes),
             "dropouts": self.dropouts,
             "dropouts_per_minute": 60 * self.dropouts / seconds if seconds else None,

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ from yolo_cr_ros.fleet.drives import DriveSummary, DriveWatch
 from yolo_cr_ros.fleet.jobs import Job, Task, file_versions
 from yolo_cr_ros.io.readers import is_bag, open_source, require_bags
 from yolo_cr_ros.io.replay import replay
+from yolo_cr_ros.io.source import Source
+from yolo_cr_ros.pipeline.setup import CameraSetup
 
 _ENOUGH_STRETCHES = 10
 _COMPARABILITY = (
@@ -124,15 +126,29 @@ class RecordedJob(Job):
         answers = read_detections(
             _open_bag(self.answers_bag) if self.answers_bag else bag, self.topic
         )
-        evaluation = score_recorded(str(task.path), self.topic, truths, answers, self.classes)
-        mistakes = []
-        if self.crops and (self.labels.topic or len(bag.topics(IMAGE, COMPRESSED_IMAGE)) == 1):
+        frames = None
+        if self.labels.topic or len(bag.topics(IMAGE, COMPRESSED_IMAGE)) == 1:
             frames = open_source(task.path, self.labels.topic)
-            mistakes = with_crops(find_mistakes(evaluation), frames)
+        camera = self._camera(frames) if frames else None
+        name = str(task.path)
+        evaluation = score_recorded(name, self.topic, truths, answers, self.classes, camera)
+        mistakes = with_crops(find_mistakes(evaluation), frames) if frames and self.crops else []
         return Scored([evaluation], summarise([evaluation]), None, mistakes)
 
     def version(self, task: Task) -> Any:
         return super().version(task), self.answers_bag and file_versions(self.answers_bag)
+
+    def _camera(self, frames: Source) -> tuple[CameraSetup, tuple[int, ...]] | None:
+        """As it is at the first frame."""
+        frame = next(iter(frames), None)
+        if frame is None:
+            return None
+        setup = self.setup()
+        if vehicle := frame.vehicle:
+            setup = replace(
+                setup, lens=vehicle.lens, transforms=vehicle.transforms, frame_id=frame.frame_id
+            )
+        return setup, frame.image.shape[:2]
 
 
 class Pool:

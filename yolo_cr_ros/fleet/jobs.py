@@ -45,7 +45,8 @@ class Model:
         """`threads` counts unless the settings name a number."""
         settings = replace(self.settings, threads=self.settings.threads or threads)
         arguments = asdict(settings) | asdict(self.selection)
-        return Detector(**arguments | {"checkpoint": self.checkpoint, "dictionary": None})
+        arguments.update(checkpoint=self.checkpoint, dictionary=None)
+        return Detector(**arguments)
 
     def thresholds(self) -> dict[str, float]:
         """Of the classes that it reports."""

@@ -1,7 +1,9 @@
 """Keeps each finished recording's result on disk, so that a repeated command does not redo it."""
 
 import hashlib
+import logging
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +14,8 @@ from filelock import FileLock, Timeout
 from yolo_cr_ros.backends.cache import cache_folder
 from yolo_cr_ros.files import staged
 from yolo_cr_ros.fleet.jobs import Job, Task, code_digest
+
+log = logging.getLogger(__name__)
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _KEY_FILE = "key"
@@ -52,7 +56,13 @@ class Journal:
 def journal_folder(command: object, keep: bool) -> Iterator[Path]:
     """The folder of the command whose `repr` this is. It outlives an interruption in any case."""
     root = cache_folder() / "results"
-    root.mkdir(parents=True, exist_ok=True, mode=0o700)
+    try:
+        root.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:  # as in a container with no home
+        log.warning("finished recordings are not kept for a repeat: %s", error)
+        with tempfile.TemporaryDirectory(prefix="yolo-cr-") as scratch:
+            yield Path(scratch)
+        return
     _expire(root)
     folder = root / _digest(command)
     with FileLock(folder / _LOCK_FILE):

@@ -8,8 +8,10 @@ those names fails here, before anything has started.
 
 import logging
 import os
+import re
 import secrets
 import signal
+import socket
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ from yolo_cr_ros.errors import InputError, one_line
 
 LOCAL = "local"
 _OBJECT_STORE_BYTES = 400_000_000  # holds the weights and a few chunks of results
+_CONNECT_SECONDS = 10
 _ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Despite its name it works on Linux: a node's address is then loopback, without a look-up.
@@ -54,7 +57,9 @@ def no_other_accelerators() -> dict[str, float]:
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """`address` is `LOCAL`, or whatever `ray.init` takes for a cluster."""
+    """`address` is `LOCAL`, or a cluster's: "auto", HOST:PORT or ray://HOST:PORT."""
+    if address not in (LOCAL, "auto"):
+        _check_reachable(address)
     with ExitStack() as stack:
         options = stack.enter_context(_local_options()) if address == LOCAL else {}
         stack.enter_context(offline())
@@ -74,6 +79,17 @@ def connected(address: str) -> Iterator[None]:
         if signal.getsignal(signal.SIGTERM) is not on_termination:
             signal.signal(signal.SIGTERM, on_termination)
         yield
+
+
+def _check_reachable(address: str) -> None:
+    """Ray would try a wrong address for minutes."""
+    form = re.fullmatch(r"(?:ray://)?\[?([\w.:-]+)]?:(\d{1,5})", address)
+    if not form:
+        raise InputError(f"--ray takes HOST:PORT, not '{address}'; give it after the inputs")
+    try:
+        socket.create_connection((form[1], int(form[2])), _CONNECT_SECONDS).close()
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise InputError(f"no Ray cluster answers at {address}: {error}") from None
 
 
 @contextmanager

@@ -108,8 +108,12 @@ class Mine:
                 np.concatenate([part.scores for part in parts]),
                 [canonical(label) for part in parts for label in part.labels],
             )
-            details = {"source": opinion.source, "stamp_ns": opinion.stamp_ns, "rank": rank}
-            details["signs"] = {name: round(value, 2) for name, value in pick.signs.items()}
+            details = {
+                "source": opinion.source,
+                "stamp_ns": opinion.stamp_ns,
+                "rank": rank,
+                "signs": {name: round(value, 2) for name, value in pick.signs.items()},
+            }
             recording = str(self._tasks[pick.recording].path)
             yield Prelabelled(recording, pick.number, view.picture(grey), raw, boxes, details)
 
