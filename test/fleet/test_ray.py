@@ -31,6 +31,7 @@ def cluster():
     short = tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)  # for its sockets
     with pytest.MonkeyPatch.context() as patch, short as folder:
         patch.setenv("RAY_TMPDIR", folder)
+        patch.setenv("TMPDIR", folder)  # for what killed workers leave
         patch.setenv("RAY_AUTH_MODE", "token")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
         patch.setenv("PYTHONPATH", f"{ROOT}:{SUPPORT}", prepend=os.pathsep)
