@@ -43,9 +43,9 @@ class Architecture:
 ARCHITECTURES = {
     "edge": Architecture(
         stem=16,
-        backbone=(32, 64, 96, 128),
+        backbone=(32, 64, 96, 64),
         neck=(64, 64, 64),
-        head_inputs=(32, 64, 64),
+        head_inputs=(32, 64, 48),
         box_head=32,
         class_head=32,
     ),

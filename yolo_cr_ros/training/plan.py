@@ -80,6 +80,7 @@ def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], 
             learning_rate=recipe.learning_rate * recipe.fine_tuning.rate_share,
             weight_decay=0.0,
             confounder_weight=0.0,  # it would teach CI that only the data's classes exist
+            teacher_class_weight=recipe.class_weight,
             teacher_side_weight=0.0,
             teacher_feature_weight=0.0,
         )

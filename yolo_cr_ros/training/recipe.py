@@ -88,9 +88,9 @@ class Recipe:
     confounder_weight: float = 0.25
     # How much a class counts as absent from a data set that does not label it.
     unlabelled_weight: float = 0.0
-    teacher_class_weight: float = 1.0
+    teacher_class_weight: float = 0.5
     teacher_side_weight: float = 3.0
-    teacher_feature_weight: float = 6.0
+    teacher_feature_weight: float = 4.0
 
     # From a checkpoint, the learning rate is this share of the above.
     restart_rate_share: float = 1 / 3

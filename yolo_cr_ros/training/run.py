@@ -143,7 +143,8 @@ class _Run:
         bar = tqdm(total=1, initial=share, disable=hardware.rank > 0, **_BAR_STYLE)
         with closing(batches), bar:
             batch = self._learner.stage(next(batches))
-            saved = ticked = time.monotonic()
+            saved = time.monotonic()
+            ticked = None  # the first step tunes and compiles, which is no part of the schedule
             while share < 1:
                 pending = self._learner.learn(batch, position.step, share)
                 batch = self._learner.stage(next(batches))  # while a GPU is at work
@@ -153,7 +154,7 @@ class _Run:
                     raise self._diverged()
 
                 now = time.monotonic()
-                self._progress.add_step(losses, now - ticked)
+                self._progress.add_step(losses, now - (ticked or now))
                 ticked = now
                 share = hardware.from_first(self._progress.share)
                 bar.set_postfix_str(f"step {position.step}, loss {loss:.2f}", refresh=False)
