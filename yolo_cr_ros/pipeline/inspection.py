@@ -180,7 +180,9 @@ class _Picture:
         )
 
     def impairments(self) -> list[str]:
-        return [] if self.inspection.fault else find_impairments(self._judged, self.coverage)
+        if self.inspection.fault:
+            return []
+        return find_impairments(self._judged, self.coverage, self.plane.dtype != np.uint8)
 
 
 def _level_step(plane: Pixels, rendered: Grey) -> float:

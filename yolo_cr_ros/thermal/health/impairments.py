@@ -13,8 +13,10 @@ from yolo_cr_ros.thermal.health.scanlines import Scanlines
 from yolo_cr_ros.thermal.images import Grey
 
 # Standard deviations by lag, in the grey levels that the network sees.
-_NOISE_LIMITS = {1: 9.0, 4: 12.0}
+_NOISE_LIMITS = {1: 8.0, 4: 9.6}
 _STRIPE_LIMITS = {1: 4.0, 4: 13.0}
+_RAW_NOISE_WEIGHT = 1.7  # tone mapping holds noise down by giving up contrast
+_SMALL_NOISE_WEIGHT = 1.2  # a small sensor's noise is enlarged into shapes
 _USUAL_SPAN = 128  # grey levels, to which a fainter scene is stretched
 
 _LEAST_SHARPNESS = 0.035
@@ -29,7 +31,7 @@ _FULL_SHARPNESS = 0.15
 
 _LEAST_LEVELS = 13
 _LEAST_STRETCHED_LEVELS = 40
-_CLIPPED_SHARE = 0.35
+_CLIPPED_SHARE = 0.3
 _TAIL_SHARE = 0.02
 _SAMPLES_ACROSS = 48
 
@@ -43,19 +45,22 @@ _WRAPPING_STEP = 200  # grey levels
 _WRAPPING_SHARE = 0.33
 
 
-def find_impairments(grey: Grey, coverage: Coverage) -> list[str]:
+def find_impairments(grey: Grey, coverage: Coverage, tone_mapped: bool) -> list[str]:
     """The causes that apply to a picture whose exposure has not been stretched yet."""
     step = max(min(grey.shape) // _SAMPLES_ACROSS, 1)
     counts = np.bincount(grey[step // 2 :: step, step // 2 :: step].ravel(), minlength=256)
     gain = min(max(_USUAL_SPAN / _span(counts), 1), MAX_GAIN)
     rows, columns = Scanlines(grey), Scanlines(grey.T)
+    noise_gain = max(gain, _RAW_NOISE_WEIGHT) if tone_mapped else gain
+    if _TINY_SIDE < max(grey.shape) <= _SMALL_SIDE:
+        noise_gain *= _SMALL_NOISE_WEIGHT
 
     # Of faults that cause each other's symptoms, only the likeliest cause is named.
     causes = [
         _squeezed(counts, gain) or _covered(coverage) or _clipped(counts),
         _striped(rows, columns, gain)
         or _scrambled(rows, columns, leniency=2 if max(grey.shape) <= _TINY_SIDE else 1)
-        or _noisy(rows, gain)
+        or _noisy(rows, noise_gain)
         or _blurred(rows, columns, coverage)
         or _spattered(grey, coverage),
     ]
