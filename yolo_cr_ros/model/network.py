@@ -51,6 +51,7 @@ class Network(nn.Module):
     def __init__(self, architecture: Architecture, num_classes: int) -> None:
         super().__init__()
         self.architecture = architecture
+        self.num_classes = num_classes
         neck = architecture.neck
         *laterals, coarsest = architecture.backbone[-len(neck) :]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +24,7 @@ def common_part(parent: Architecture, wanted: Architecture) -> Architecture:
             "the starting checkpoint has another backbone or other strides than the shape to be "
             "trained: give it as --teacher instead"
         )
-    widths = {}
+    widths: dict[str, Any] = {}
     for name in _WIDTHS:
         own = getattr(parent, name)
         other = getattr(wanted, name)
@@ -37,7 +38,7 @@ def pruned(network: Network, narrower: Architecture, losses: Iterable[Tensor]) -
     import torch_pruning
 
     sensitivity = _sensitivities(network, losses)
-    result = Network(narrower, network.heads[0].class_logits.out_channels).eval()
+    result = Network(narrower, network.num_classes).eval()
     dictionary = _dictionary_as_convolution(network)
     graph = torch_pruning.DependencyGraph().build_dependency(
         network,
@@ -84,7 +85,8 @@ def _dictionary_as_convolution(network: Network) -> nn.Conv2d | None:
     if not isinstance(network.intervention, CausalIntervention):
         return None
     entries = dictionary_entries(network)
-    conv = nn.Conv2d(*entries.shape, kernel_size=1, bias=False)
+    classes, width = entries.shape
+    conv = nn.Conv2d(classes, width, 1, bias=False)
     conv.weight = nn.Parameter(entries.T[..., None, None] / len(entries))
     network.intervention.expected_confounder = conv
     return conv

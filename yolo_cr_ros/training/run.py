@@ -116,9 +116,11 @@ class _Run:
         own_features = self._extractor == OWN_FEATURES and not plan.options.dictionary
         learn_dictionary = plan.architecture.intervention == "causal" and own_features
         learn_dictionary &= not plan.fine_tunes
-        distillation = plan.teacher and DistillationLoss(
-            plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
-        )
+        distillation = None
+        if plan.teacher:
+            distillation = DistillationLoss(
+                plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
+            )
         self._learner = Learner(
             network, plan.recipe, hardware, learn_dictionary, distillation, plan.fine_tunes
         )

@@ -40,7 +40,8 @@ def _line_of_text(rng: np.random.Generator) -> Grey:
     face = int(rng.integers(_FACES)) if rng.random() < 0.5 else cv2.FONT_HERSHEY_SIMPLEX
     drawn_height = rng.uniform(7, 24)
     scale = drawn_height / _FACE_HEIGHT
-    thickness = int(rng.integers(1, drawn_height // 6 + 1, endpoint=drawn_height > 9))
+    boldest = int(drawn_height // 6) + 1 if drawn_height > 9 else 1
+    thickness = int(rng.integers(1, boldest + 1))
     (width, height), descent = cv2.getTextSize(text, face, scale, thickness)
     ink = np.zeros((height + descent + 4, width + 4), np.uint8)
     line_type = cv2.LINE_AA if rng.random() < 0.6 else cv2.LINE_8
