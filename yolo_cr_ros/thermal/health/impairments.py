@@ -15,7 +15,7 @@ from yolo_cr_ros.thermal.images import Grey
 # Standard deviations by lag, in the grey levels that the network sees.
 _NOISE_LIMITS = {1: 8.0, 4: 9.6}
 _STRIPE_LIMITS = {1: 4.0, 4: 13.0}
-_RAW_NOISE_WEIGHT = 1.7  # tone mapping holds noise down by giving up contrast
+_RAW_NOISE_LIMITS = {1: 4.7, 4: 9.6}  # tone mapping holds fine noise down by giving up contrast
 _SMALL_NOISE_WEIGHT = 1.2  # a small sensor's noise is enlarged into shapes
 _USUAL_SPAN = 128  # grey levels, to which a fainter scene is stretched
 
@@ -51,16 +51,15 @@ def find_impairments(grey: Grey, coverage: Coverage, tone_mapped: bool) -> list[
     counts = np.bincount(grey[step // 2 :: step, step // 2 :: step].ravel(), minlength=256)
     gain = min(max(_USUAL_SPAN / _span(counts), 1), MAX_GAIN)
     rows, columns = Scanlines(grey), Scanlines(grey.T)
-    noise_gain = max(gain, _RAW_NOISE_WEIGHT) if tone_mapped else gain
-    if _TINY_SIDE < max(grey.shape) <= _SMALL_SIDE:
-        noise_gain *= _SMALL_NOISE_WEIGHT
+    small = _TINY_SIDE < max(grey.shape) <= _SMALL_SIDE
+    noise_gain = gain * _SMALL_NOISE_WEIGHT if small else gain
 
     # Of faults that cause each other's symptoms, only the likeliest cause is named.
     causes = [
         _squeezed(counts, gain) or _covered(coverage) or _clipped(counts),
         _striped(rows, columns, gain)
         or _scrambled(rows, columns, leniency=2 if max(grey.shape) <= _TINY_SIDE else 1)
-        or _noisy(rows, noise_gain)
+        or _noisy(rows, noise_gain, tone_mapped)
         or _blurred(rows, columns, coverage)
         or _spattered(grey, coverage),
     ]
@@ -131,8 +130,9 @@ def _striped(rows: Scanlines, columns: Scanlines, gain: float) -> str | None:
     return None
 
 
-def _noisy(rows: Scanlines, gain: float) -> str | None:
-    if any(rows.noise(lag) * gain > limit for lag, limit in _NOISE_LIMITS.items()):
+def _noisy(rows: Scanlines, gain: float, tone_mapped: bool) -> str | None:
+    limits = _RAW_NOISE_LIMITS if tone_mapped else _NOISE_LIMITS
+    if any(rows.noise(lag) * gain > limit for lag, limit in limits.items()):
         return "noisy: noise or interference over the whole picture"
     return None
 
