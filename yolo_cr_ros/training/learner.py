@@ -9,6 +9,7 @@ from yolo_cr_ros.model.backbones import ResNetBackbone
 from yolo_cr_ros.model.loading import dictionary_entries, weights_of
 from yolo_cr_ros.model.network import Network, NetworkOutputs
 from yolo_cr_ros.model.storage import Arrays
+from yolo_cr_ros.training.anchor import Anchor, move_towards
 from yolo_cr_ros.training.box_ops import is_real
 from yolo_cr_ros.training.confounders import ClassMeans, pool_boxes
 from yolo_cr_ros.training.distillation import DistillationLoss
@@ -30,16 +31,17 @@ class Learner:
         hardware: Hardware,
         learn_dictionary: bool,
         distillation: DistillationLoss | None = None,
-        fine_tunes: bool = False,
+        parents_classes: int | None = None,
     ) -> None:
+        """`parents_classes` makes it a fine-tune, whose first so many classes are inherited."""
         self._recipe = recipe
         self._hardware = hardware
         self._loss = DetectionLoss(network.architecture, recipe).to(hardware.device)
         self._distillation = distillation
         self._model = nn.ModuleList([network, distillation] if distillation else [network])
         self._model.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.network = network.train(not fine_tunes)  # eval keeps the batch norms' statistics
-        self._anchor = Anchor(network) if fine_tunes else None
+        self._anchor = Anchor(network, parents_classes) if parents_classes else None
+        self.network = network.train(not self._anchor)  # eval keeps the batch norms' statistics
         if isinstance(network.backbone, ResNetBackbone):
             _freeze_early_layers(network.backbone)
         self._parameters = [p for p in self._model.parameters() if p.requires_grad]
@@ -129,7 +131,7 @@ class Learner:
             if self._anchor:
                 rate = self._optimisers[0].param_groups[0]["lr"]
                 self._anchor.pull(rate * self._recipe.fine_tuning.pull_to_parent)
-            _move_towards(self._mean_weights, self._live_weights, self._average_rate)
+            move_towards(self._mean_weights, self._live_weights, self._average_rate)
             self._update_dictionary(outputs, batch)
         losses = losses.detach()
         self._hardware.average([losses])
@@ -143,28 +145,6 @@ class Learner:
         self._means.add(pooled, batch.classes, is_real(batch.xyxy))
         self._hardware.average([self._means.sums, self._means.counts])
         self._means.update(dictionary_entries(self.network))
-
-
-class Anchor:
-    """The weights that a fine-tune started from."""
-
-    def __init__(self, network: Network) -> None:
-        # The last layers of the classes stay free, as a new class must be learned there.
-        self._live: list[Tensor] = [
-            parameter
-            for name, parameter in network.named_parameters()
-            if "class_logits" not in name
-        ]
-        self._start = [parameter.detach().clone() for parameter in self._live]
-
-    def pull(self, share: Tensor) -> None:
-        _move_towards(self._live, self._start, share.clamp(max=1))
-
-
-def _move_towards(tensors: list[Tensor], goals: list[Tensor], share: Tensor) -> None:
-    changes = torch._foreach_sub(goals, tensors)
-    torch._foreach_mul_(changes, share)
-    torch._foreach_add_(tensors, changes)
 
 
 def _freeze_early_layers(backbone: ResNetBackbone) -> None:

@@ -55,7 +55,7 @@ class FineTuning:
     rate_share: float = 1 / 6  # of the recipe's learning rate
     # Each step undoes this share of a weight's drift, times the learning rate. Steps have a fixed
     # size, so this bounds the drift however long the run.
-    pull_to_parent: float = 10.0
+    pull_to_parent: float = 100.0
 
 
 @dataclass(frozen=True)

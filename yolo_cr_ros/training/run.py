@@ -121,8 +121,9 @@ class _Run:
             distillation = DistillationLoss(
                 plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
             )
+        parents_classes = len(plan.parent.classes) if plan.parent and plan.fine_tunes else None
         self._learner = Learner(
-            network, plan.recipe, hardware, learn_dictionary, distillation, plan.fine_tunes
+            network, plan.recipe, hardware, learn_dictionary, distillation, parents_classes
         )
         if plan.options.compile:
             self._learner.compile()
