@@ -9,6 +9,7 @@ from yolo_cr_ros.thermal.images import Grey
 MAX_GAIN = 12.0  # beyond this there are too few levels left to show a shape
 _WELL_EXPOSED_SPAN = 128  # grey levels; FLIR's own gain control never gives less
 _TAIL_SHARE = 0.02  # dead pixels, the sun and burnt-in text fall outside the bulk
+_LEAST_UNCLIPPED_SHARE = 0.5
 _SAMPLES_ACROSS = 64
 _LEVELS = np.arange(256.0)
 
@@ -17,9 +18,12 @@ def bulk_levels(grey: Grey) -> tuple[int, int]:
     """The darkest and the brightest level of the scene, without its extremes."""
     step = max(min(grey.shape) // _SAMPLES_ACROSS, 1)
     sample = grey[step // 2 :: step, step // 2 :: step].ravel()
-    darker = np.bincount(sample, minlength=256).cumsum()
-    tail = _TAIL_SHARE * sample.size
-    low, high = darker.searchsorted([tail, sample.size - tail]).tolist()
+    counts = np.bincount(sample, minlength=256)
+    if counts[1:-1].sum() > _LEAST_UNCLIPPED_SHARE * sample.size:
+        counts[[0, -1]] = 0  # black borders and the sun say nothing of the scene, however large
+    darker = counts.cumsum()
+    tail = _TAIL_SHARE * darker[-1]
+    low, high = darker.searchsorted([tail, darker[-1] - tail]).tolist()
     return low, high
 
 
