@@ -59,4 +59,4 @@ def test_the_ranking_is_of_the_shipped_weights():
         name: Checkpoint.load(name).digest() for name in SHIPPED_NAMES if locate(name).exists()
     }
     ranked = json.loads(keeping_up.ACCURACY_FILE.read_text())["digests"]
-    assert ranked == shipped, "run benchmarks/accuracy.py"
+    assert ranked == shipped, "run benchmarks/ranking.py"

@@ -11,7 +11,7 @@ from yolo_cr_ros.model.checkpoint import SHIPPED_FOLDER, SHIPPED_NAMES, Checkpoi
 from yolo_cr_ros.settings import ModelSettings
 from yolo_cr_ros.thermal.images import Pixels
 
-ACCURACY_FILE = SHIPPED_FOLDER / "accuracy.json"  # written by benchmarks/accuracy.py
+ACCURACY_FILE = SHIPPED_FOLDER / "accuracy.json"  # written by benchmarks/ranking.py
 INPUT_SIZES = (320, 416, 512, 640, 768, 896)
 # Of the time between frames. The rest is left for receiving, publishing and other nodes.
 USABLE_SHARE = 0.8
