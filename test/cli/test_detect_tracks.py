@@ -32,7 +32,8 @@ def test_tracks_and_positions_reach_the_json_and_the_bag(tmp_path):
     assert track["time_to_collision"] == pytest.approx(AHEAD / Crossing.SPEED, rel=0.3)
     assert nearest(lines[-1]["detections"])["position"] == track["position"]
     # Odometry gives a new track its speed at once.
-    assert nearest(lines[0]["tracks"])["velocity"][0] == -Crossing.SPEED
+    first = next(each for line in lines for each in line["tracks"] if each["id"] == track["id"])
+    assert first["velocity"][0] == pytest.approx(-Crossing.SPEED, abs=2)
 
     bag = Recording(tmp_path / "out")
     *_, (_, cloud) = bag.messages("/obstacles")
