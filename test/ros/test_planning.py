@@ -158,4 +158,5 @@ def test_several_cameras_publish_into_one_frame(vehicle, frames):
                 break
         assert clouds[-1].header.frame_id == "base_link"
         outwards = np.frombuffer(clouds[-1].data, OBSTACLE)["x"] * np.cos(yaw)
-        assert outwards.min() == pytest.approx(1 + 12.5, rel=0.1)
+        # The two nearest are 12.5 and 15 m from the camera, and either may be confirmed first.
+        assert 12 < outwards.min() < 17.5
