@@ -55,15 +55,13 @@ def cost_of_a_task(scratch: Path, result_bytes: int, count: int) -> str:
     """What the driver spends on a recording, which is what bounds a cluster's size."""
     job = NoWork((), CameraSettings(), MountSettings())
     tasks = [Task(scratch / "none", str(number), result_bytes) for number in range(count + 1)]
-    launched = time.perf_counter()
     with Fleet("local") as fleet:
         results = fleet.run(job, tasks)
         next(results)
-        started = time.perf_counter()
+        started = time.process_time()
         for _ in results:
             pass
-        each = 1000 * (time.perf_counter() - started) / count
-    return f"{each:.1f} ms each; the first result came after {started - launched:.1f} s"
+        return f"{1000 * (time.process_time() - started) / count:.1f} ms of the driver's CPU"
 
 
 def main() -> None:
