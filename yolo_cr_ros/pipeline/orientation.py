@@ -19,10 +19,10 @@ Search = Callable[[Grey], Detections]
 EVIDENCE_SCORE = 0.3  # weaker boxes count for nothing here
 # Evidence is the sum of the road users' squared scores: about 0.6 for one sure person.
 _VEHICLE_WEIGHT = 0.5
-_MEMORY = 0.65  # the share of it that is carried to the next trial
+_MEMORY = 0.5  # the share of it that is carried to the next trial
 _PLAINLY_UPRIGHT = 1.2  # needs no trial
 _LEAST_UPRIGHT = 0.3
-_LEAST_ADVANTAGE = 0.9
+_LEAST_ADVANTAGE = 1.0
 _EVIDENCE_RATIO = 2.2
 _RATIO_UNDER_A_TURNED_SKY = 1.25
 # How much warmer the ground is than the sky, in standard deviations of the picture.
@@ -55,8 +55,9 @@ class OrientationWatch:
     ) -> str | None:
         """As `check_orientation`, with trials that grow rarer for as long as the scene lasts."""
         if self._subject != (inspection.scene, settings):
-            if self._subject and self._subject[1] != settings:
-                self._warning = self._tried_ns = None
+            if self._warning or (self._subject and self._subject[1] != settings):
+                self._warning = None
+                self._tried_ns = None
             self._subject = (inspection.scene, settings)
             self._trials = 0
             self._earlier.clear()

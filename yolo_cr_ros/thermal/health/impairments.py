@@ -15,7 +15,7 @@ from yolo_cr_ros.thermal.images import Grey
 # Standard deviations by lag, in the grey levels that the network sees.
 _NOISE_LIMITS = {1: 8.0, 4: 9.6}
 _STRIPE_LIMITS = {1: 4.0, 4: 13.0}
-_RAW_NOISE_LIMITS = {1: 4.7, 4: 9.6}  # tone mapping holds fine noise down by giving up contrast
+_RAW_NOISE_LIMITS = {1: 5.2, 4: 9.6}  # tone mapping holds fine noise down by giving up contrast
 _SMALL_NOISE_WEIGHT = 1.2  # a small sensor's noise is enlarged into shapes
 _USUAL_SPAN = 128  # grey levels, to which a fainter scene is stretched
 
