@@ -37,7 +37,9 @@ class Settings:
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    checkpoint: str = _setting("edge", "A shipped name (edge or paper), or a checkpoint's path.")
+    checkpoint: str = _setting(
+        "edge", "A shipped name (edge, paper or large), or a checkpoint's path."
+    )
     dictionary: str = _setting(
         "", "A confounder dictionary's path. Empty takes the one beside the checkpoint."
     )
