@@ -11,6 +11,10 @@ from pathlib import Path
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+class DiskFullError(OSError):
+    """No input is to blame, so a command stops and does not go on to the next one."""
+
+
 @contextmanager
 def blame_full_disk(target: Path) -> Iterator[None]:
     """Name the output in a full disk's error, which otherwise names nothing or a hidden draft."""
@@ -19,7 +23,7 @@ def blame_full_disk(target: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno not in _DISK_FULL:
             raise
-        raise OSError(f"cannot write {target}: {os.strerror(error.errno)}") from None
+        raise DiskFullError(f"cannot write {target}: {os.strerror(error.errno)}") from None
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import json
 import os
+import time
 from dataclasses import replace
 
 import pytest
@@ -111,3 +112,19 @@ def test_eval_on_a_tree_gives_each_and_all(fleet, tmp_path):
     assert pooled["classes"]["person"]["boxes"] == 33
     assert pooled["tracking"]["objects"] == first["tracking"]["objects"] * 2
     assert list(pooled["skipped"]) == [str(fleet / "car1/ruined.mcap")]
+
+
+def test_a_recording_replaced_under_its_old_size_and_time_is_read_again(tmp_path):
+    job, tasks = EchoJob.with_tasks(tmp_path, "a", "b")
+    results(job, tasks, tmp_path / "out")
+    before = tasks[0].path.stat()
+    time.sleep(0.02)  # a tick of the file system's clock
+    tasks[0].path.write_text("c")
+    os.utime(tasks[0].path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert results(job, tasks, tmp_path / "out") == ["c", "b"]
+
+
+def test_a_decoders_os_error_skips_a_recording_and_a_full_disk_stops_all(tmp_path):
+    assert results(*EchoJob.with_tasks(tmp_path, "undecodable", "a"), tmp_path / "out") == ["a"]
+    with pytest.raises(OSError, match="cannot write"):
+        results(*EchoJob.with_tasks(tmp_path, "full", "a"), tmp_path / "out")

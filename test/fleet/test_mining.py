@@ -89,5 +89,11 @@ def test_mine_writes_pre_labels_and_raw_frames_of_every_camera_setting(street, t
     assert not list(cache_folder().rglob("*.npz"))
 
     assert cli(*command) == 1
+    assert cli(*command, "--overwrite") == 0
+    for labels in (out / "export.zip", out / "coco.json"):  # someone's hours of work
+        labels.write_text("corrected")
+        assert cli(*command, "--overwrite") == 1
+        assert labels.read_text() == "corrected"
+        (out / "export.zip").unlink(missing_ok=True)
     (out / "mining.json").unlink()
     assert cli(*command, "--overwrite") == 1  # it may be anyone's folder

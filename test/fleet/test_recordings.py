@@ -25,10 +25,10 @@ def names(*inputs, **options):
 def test_a_tree_of_every_kind(tmp_path):
     touch(tmp_path / "fleet", "split/split_0.db3", "split/split_1.db3", "lone/x.bag", "lone/y.MCAP")
     touch(tmp_path / "fleet", "ros2/metadata.yaml", "ros2/a.mcap", "ros2/b.mcap", "notes.txt")
-    touch(tmp_path / "fleet", "clip10.MP4", "clip9.avi", "stills/day/1.png", "stills/night/1.tiff")
+    touch(tmp_path / "fleet", "clip10.MP4", "clip9.ts", "stills/day/1.png", "stills/night/1.tiff")
     touch(tmp_path / "fleet", ".partial-x/a.mcap", "lone/._x.bag", "gutted/metadata.yaml")
     (tmp_path / "fleet/lone/loop").symlink_to(tmp_path / "fleet")
-    expected = "clip9.avi clip10.MP4 gutted lone/x.bag lone/y.MCAP ros2 split stills"
+    expected = "clip9.ts clip10.MP4 gutted lone/x.bag lone/y.MCAP ros2 split stills"
     assert names(tmp_path / "fleet") == [f"fleet/{name}" for name in expected.split()]
 
 
@@ -61,3 +61,9 @@ def test_splits_are_one_data_set_and_neighbours_are_not(street, tmp_path):
 def test_labels_beside_their_images_are_one_data_set(street, tmp_path):
     write_coco(tmp_path / "export", street[:1], "json/coco.json", "images", prefix="")
     assert names(tmp_path / "export", is_dataset=holds_labels) == ["export"]
+
+
+def test_bags_beside_a_labelled_test_folder_are_not_passed_over(street, tmp_path):
+    write_coco(tmp_path / "fleet/test", street[:1])
+    write_drive(tmp_path / "fleet/car/drive", street[:1])
+    assert names(tmp_path / "fleet", is_dataset=holds_labels) == ["fleet", "fleet/car/drive"]

@@ -21,7 +21,8 @@ def shipped():
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_shipped_checkpoints_have_their_shape_and_history(name):
     checkpoint = Checkpoint.load(name)
-    assert replace(checkpoint.architecture, input_size=640) == ARCHITECTURES[name]
+    shape = ARCHITECTURES[name]
+    assert replace(checkpoint.architecture, input_size=shape.input_size) == shape
     assert checkpoint.training["step"] > 0
     assert checkpoint.calibration["person"].learned
     assert not checkpoint.calibration["stroller"].learned

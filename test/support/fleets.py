@@ -1,5 +1,6 @@
 """Small fleets of bags, and a job that tells what was run."""
 
+import bz2
 import os
 import signal
 from dataclasses import dataclass
@@ -52,6 +53,10 @@ class EchoJob(Job):
         is_first = self.starts().count(task.name) == 1
         if text == "bad":
             raise InputError("it is bad")
+        if text == "undecodable":
+            bz2.decompress(b"rubbish")
+        if text == "full":
+            Path("/dev/full").write_text(text)
         if text == "interrupt" and is_first:
             raise KeyboardInterrupt
         if text == "always die" or (text == "die" and is_first):

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samples import cli
 
+from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.evaluation.records import Outcomes
 from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration
-from yolo_cr_ros.training.calibration import fit_calibration, in_families
+from yolo_cr_ros.training.calibration import calibrate, fit_calibration, in_families
 
 
 def test_recovers_a_known_miscalibration_and_spots_an_unlearned_class():
@@ -43,3 +46,27 @@ def test_the_command_refits_only_what_the_data_can_judge(coco_folder, tmp_path):
     assert after.digest() == before.digest()
     assert after.calibration["car"].offset != before.calibration["car"].offset
     assert after.calibration["sign"] == before.calibration["sign"]
+
+
+def test_a_fine_tunes_rare_vehicles_keep_their_own_thresholds(coco_folder, detector):
+    parent = detector.checkpoint
+    inherited = dict.fromkeys(parent.classes, ClassCalibration(threshold=0.3))
+    inherited["car"] = ClassCalibration(threshold=0.05)
+    result = calibrate(parent, read_dataset([coco_folder], "train").frames, inherited).calibration
+    assert result["car"].threshold != 0.3
+    assert result["truck"] == ClassCalibration(threshold=0.3, family="vehicle")
+
+
+def test_a_checkpoint_may_have_another_word_for_a_class(coco_folder, detector, tmp_path):
+    parent = detector.checkpoint
+    classes = tuple(name.replace("person", "pedestrian") for name in parent.classes)
+    dictionary = replace(parent.dictionary, classes=classes)
+    replace(parent, classes=classes, dictionary=dictionary, calibration={}).save(tmp_path / "old")
+    common = [coco_folder, "--checkpoint", tmp_path / "old", "--out"]
+
+    assert cli("calibrate", *common, tmp_path / "new", "--held-out=1") == 0
+    assert Checkpoint.load(tmp_path / "new").calibration["pedestrian"].learned
+    assert cli("dictionary", *common, tmp_path / "entries", "--class-map", "car=bus") == 0
+    rebuilt = Checkpoint.load("edge", tmp_path / "entries").dictionary
+    changed = (rebuilt.entries != dictionary.entries).any(1)
+    assert set(np.compress(changed, classes)) == {"pedestrian", "bus"}

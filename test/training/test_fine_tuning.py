@@ -2,12 +2,14 @@ from pathlib import Path
 
 import pytest
 from samples import recall, write_coco
-from small_training import small
+from small_training import QUICK, small
 
 from yolo_cr_ros import Detector
-from yolo_cr_ros.datasets.frames import Frame, Place
+from yolo_cr_ros.datasets.frames import Frame, Place, fingerprints
+from yolo_cr_ros.datasets.prelabels import Prelabelled, write_prelabels
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.model.checkpoint import Checkpoint
+from yolo_cr_ros.thermal.rendering import to_grey
 from yolo_cr_ros.training.interface import train
 from yolo_cr_ros.training.preparation import ends_of_sequences
 
@@ -49,3 +51,16 @@ def test_the_ends_of_sequences_are_held_out(frames, count):
     held_out = ends_of_sequences(frames, 0.07)
     assert len(held_out) == count
     assert frames[0] not in held_out
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_a_mined_frame_is_known_again_both_rendered_and_raw(street, detector, tmp_path, raw):
+    image = street[0].image
+    mined = Prelabelled("drive", 0, to_grey(image), image, detector(image))
+    write_prelabels(tmp_path / "mined", [mined], detector.checkpoint.classes, "edge")
+    result = train(tmp_path / "mined", tmp_path / "run", raw=raw, **QUICK | {"steps": 1})
+    seen = Checkpoint.load(result).trained_frames
+    [rendered] = tmp_path.glob("mined/images/*")
+    assert seen & fingerprints(rendered.name, mined.grey)
+    assert seen & fingerprints("drive.mcap", image)
+    assert not seen & fingerprints("drive.mcap", street[1].image)

@@ -4,6 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from yolo_cr_ros.cli.label_options import add_label_options, label_options_from
 from yolo_cr_ros.cli.options import add_overwrite, check_outputs
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.architecture import ARCHITECTURES
@@ -26,6 +27,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--resnet", default="microsoft/resnet-50", help="A Hugging Face name, or a folder."
     )
+    add_label_options(parser)
     add_overwrite(parser)
 
 
@@ -39,16 +41,21 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
     check_outputs([arguments.out], arguments.data, arguments.overwrite)
-    dataset, own_features = read_dataset(arguments.data, "train"), arguments.extractor == "detector"
+    dataset = read_dataset(arguments.data, "train", label_options_from(arguments))
+    own_features = arguments.extractor == "detector"
     if arguments.shape and own_features:
         raise InputError(
             "--shape needs --extractor resnet50: a new run has no features of its own yet"
         )
     if arguments.shape:
-        classes, shape, old = tuple(dataset.box_counts), ARCHITECTURES[arguments.shape], None
+        classes = tuple(dataset.box_counts)
+        shape = ARCHITECTURES[arguments.shape]
+        old = None
     else:
         checkpoint = Checkpoint.load(arguments.checkpoint)
-        classes, shape, old = checkpoint.classes, checkpoint.architecture, checkpoint.dictionary
+        classes = checkpoint.classes
+        shape = checkpoint.architecture
+        old = checkpoint.dictionary
     extractor = (
         detector_extractor(checkpoint)
         if own_features

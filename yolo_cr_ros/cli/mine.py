@@ -1,6 +1,7 @@
 """Pick the frames that are most worth labelling, and write them with pre-labels."""
 
 import argparse
+import hashlib
 import json
 import logging
 from dataclasses import replace
@@ -72,6 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
         credit = f"{Path(arguments.labeller).name} (SHA-256 {labeller.sha256})"
         with staged(out) as draft:
             write_prelabels(draft, mine.frames(picks), mine.classes, credit)
+            summary["files_sha256"] = _files_sha256(draft)
             (draft / _SUMMARY_NAME).write_text(json.dumps(summary, indent=1) + "\n")
     log.info("%d frames; %s; %d written to %s", mine.drive.frames, mine.drive, len(picks), out)
     if len(picks) < arguments.frames:
@@ -80,11 +82,29 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check_out(out: Path, inputs: list[Path], overwrite: bool) -> None:
-    """--overwrite replaces the whole folder, and so only one that `mine` wrote."""
+    """--overwrite replaces the whole folder, and so only one that is as `mine` left it."""
     is_empty = out.is_dir() and not any(out.iterdir())
-    if out.exists() and not is_empty and not (out / _SUMMARY_NAME).is_file():
-        raise InputError(f"{out} exists and was not written by mine; choose another output")
+    if out.exists() and not is_empty:
+        summary = out / _SUMMARY_NAME
+        if not summary.is_file():
+            raise InputError(f"{out} exists and was not written by mine; choose another output")
+        if _files_sha256(out).encode() not in summary.read_bytes():
+            raise InputError(
+                f"{out} has changed since it was mined, and may hold your corrected labels; "
+                "choose another output, or delete it yourself"
+            )
     check_outputs([out], inputs, overwrite or is_empty)
+
+
+def _files_sha256(folder: Path) -> str:
+    """Changes when a file is added or removed, or a label file is edited."""
+    state = hashlib.sha256()
+    for file in sorted(folder.rglob("[!.]*")):
+        if file.is_file() and file.name != _SUMMARY_NAME:
+            state.update(bytes(file.relative_to(folder)))
+            if file.suffix == ".json":
+                state.update(file.read_bytes())
+    return state.hexdigest()
 
 
 def _labeller(checkpoint: str, model: "Model") -> "Model":

@@ -3,15 +3,12 @@
 import argparse
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.settings import ModelSettings, SelectionSettings, Settings, pick
-
-if TYPE_CHECKING:
-    from yolo_cr_ros.detector import Detector
+from yolo_cr_ros.settings import Settings
 
 
 def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> None:
@@ -52,21 +49,10 @@ def positive(kind: Callable[[str], Any]) -> Callable[[str], Any]:
     return positive_number
 
 
-def detector_from(arguments: argparse.Namespace) -> "Detector":
-    from yolo_cr_ros.detector import Detector
-
-    values = vars(arguments)
-    return Detector(
-        **asdict(pick(ModelSettings, values)), **asdict(pick(SelectionSettings, values))
-    )
-
-
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
     """Refuse, before any work is done, outputs that would cost the user a file."""
-    targets, sources = (
-        [path.resolve() for path in outputs if path],
-        [path.resolve() for path in inputs],
-    )
+    targets = [path.resolve() for path in outputs if path]
+    sources = [path.resolve() for path in inputs]
     counts = Counter(targets)
     for target in targets:
         if counts[target] > 1:

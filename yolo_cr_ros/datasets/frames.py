@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yolo_cr_ros.class_names import mapped
-from yolo_cr_ros.datasets.names import FLIR_NAME, as_uploaded, named_position
+from yolo_cr_ros.datasets.names import FLIR_NAME, as_uploaded, named_position, our_name
 from yolo_cr_ros.datasets.originals import find_original
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.truth import Box, Truth
@@ -142,10 +142,12 @@ def clean_truth(
 
 
 def fingerprints(name: str, image: Pixels) -> set[str]:
-    """Identify a frame by its pixels, and by FLIR's name for it, which survives re-encoding."""
+    """Identify a frame by its pixels, and by FLIR's or our name, which survives rendering."""
     marks = [single_channel(image)[::8, ::8].tobytes()]
     if flir_name := FLIR_NAME.search(name):
         marks.append(flir_name[0].encode())
+    if mined_name := our_name(Path(name)):
+        marks.append(mined_name.encode())
     return {hashlib.blake2b(mark, digest_size=6).hexdigest() for mark in marks}
 
 

@@ -1,6 +1,5 @@
 """What a fleet runs: one job, with its models, over a task for each recording."""
 
-import errno
 import hashlib
 import pickle
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.files import DiskFullError, blame_full_disk
 from yolo_cr_ros.model.checkpoint import Checkpoint, dictionary_beside, locate
 from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.pipeline.setup import CameraSetup
@@ -18,8 +18,6 @@ from yolo_cr_ros.settings import CameraSettings, ModelSettings, MountSettings, S
 from yolo_cr_ros.thermal.view import FieldOfView
 
 RESULT_FILE = "result.pickle"
-# No fault of the recording's. `files.staged` words a full disk itself, without a number.
-_CANNOT_WRITE = (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
@@ -93,13 +91,16 @@ class Job:
         return True
 
 
-def file_versions(path: Path) -> list[tuple[str, int, int]]:
-    """The name, size and time of change of each file of a recording."""
+def file_versions(path: Path) -> list[tuple[str, int, int, int]]:
+    """The name, size and times of change of each file of a recording.
+
+    `cp -p` and `rsync -a` set the first time as they please, but cannot set the second.
+    """
     files = sorted(path.rglob("*")) if path.is_dir() else [path]
     stats = ((file, file.stat()) for file in files if file.is_file())
     # Reading an SQLite bag can touch its shared-memory file.
     return [
-        (str(file), stat.st_size, stat.st_mtime_ns)
+        (str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         for file, stat in stats
         if not file.name.endswith("-shm") and stat.st_size
     ]
@@ -108,10 +109,11 @@ def file_versions(path: Path) -> list[tuple[str, int, int]]:
 def perform(job: Job, detectors: Sequence[Detector], task: Task, folder: Path) -> str | None:
     """Leave the task's result in `folder`, or return why there is none."""
     try:
-        result = job.run(detectors, task, folder)
+        with blame_full_disk(folder):
+            result = job.run(detectors, task, folder)
+    except DiskFullError:
+        raise
     except Exception as error:  # damaged files raise anything, and must not cost the others
-        if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
-            raise
         reason = str(error) if isinstance(error, InputError | OSError) else repr(error)
         return reason if str(task.path) in reason else f"{task.path}: {reason}"
     with (folder / RESULT_FILE).open("wb") as file:

@@ -15,6 +15,7 @@ from yolo_cr_ros.thermal.images import natural_order
 _VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv"),
     *(".mpg", ".mpeg", ".mts", ".m2ts", ".h264", ".h265", ".mjpeg", ".mjpg"),
+    *(".ts", ".nut", ".mxf", ".flv", ".ogv", ".asf", ".3gp", ".hevc", ".y4m"),
     *FLIR_SUFFIXES,
 }
 
@@ -49,10 +50,12 @@ def _walk(folder: Path, is_dataset: Callable[[Path], bool], visited: set[Path]) 
         entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
     except OSError:
         return [folder]  # to be named as a bad recording
-    if is_dataset(folder):
-        return [folder]
     entries.sort(key=natural_order)
     folders = [path for path in entries if path.is_dir()]
+    if is_dataset(folder):
+        # A labelled `test/` makes its parent look like a data set, whatever bags lie beside it.
+        inside = [path for each in folders for path in _walk(each, lambda _: False, visited)]
+        return [folder, *filter(is_bag, inside)]
     files = [path for path in entries if not path.is_dir()]
     below = [path for each in folders for path in _walk(each, is_dataset, visited)]
     videos = [path for path in files if path.suffix.lower() in _VIDEO_SUFFIXES]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model import storage
 
@@ -34,9 +35,13 @@ class Dictionary:
         except (KeyError, TypeError) as error:
             raise InputError(f"dictionary {path} is incomplete ({error})") from None
         misfit = f"dictionary {path} does not fit the checkpoint"
-        if sorted(names) != sorted(classes):
+        wanted = list(classes)
+        if sorted(names) != sorted(wanted):  # one may say "pedestrian", and the other "person"
+            names = [canonical(str(name)) for name in names]
+            wanted = [canonical(name) for name in wanted]
+        if sorted(names) != sorted(wanted):
             raise InputError(f"{misfit}: its classes are {names}, not {list(classes)}")
         if entries.shape != (len(classes), width):
             raise InputError(f"{misfit}: its shape is {entries.shape}, not {(len(classes), width)}")
-        ordered = entries[[names.index(name) for name in classes]].astype(np.float32)
+        ordered = entries[[names.index(name) for name in wanted]].astype(np.float32)
         return cls(classes, ordered, fields.get("extractor", "unknown"), fields.get("made_for"))

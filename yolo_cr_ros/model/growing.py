@@ -24,7 +24,8 @@ def inherit(
         [classes.index(name) for name in shared],
         [parent_classes.index(name) for name in shared],
     )
-    modules, parents = dict(network.named_modules()), dict(parent.named_modules())
+    modules = dict(network.named_modules())
+    parents = dict(parent.named_modules())
     if modules.keys() != parents.keys():
         raise InputError("the starting checkpoint has other CAM and CI switches than this run")
 
@@ -36,7 +37,8 @@ def inherit(
             # New channels start at the parent's mean scale, which leaves NAM's weights as they are.
             module.weight[source.num_features :] = source.weight.abs().mean()
         elif isinstance(module, nn.Conv2d):
-            owner, same_rows = name.rpartition(".")[0], list(range(source.out_channels))
+            owner = name.rpartition(".")[0]
+            same_rows = list(range(source.out_channels))
             rows = (
                 class_rows if name.endswith(("class_logits", "link.1")) else (same_rows, same_rows)
             )

@@ -1,12 +1,13 @@
 """Turns raw scores into probabilities, and finds each class's threshold, on held-out frames."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.datasets.frames import Frame
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.evaluation.records import Outcomes, Record, outcomes_by_class
@@ -67,7 +68,9 @@ def calibrate(
     if not any(entry.learned for entry in fitted.values()):
         log.warning("no class is found reliably on the held-out frames: train longer, or on more")
         return replace(checkpoint, calibration={})
-    fitted = in_families(fitted)
+    # A threshold suits only its own class's fit, so a parent's kinds do not take the car's.
+    kept = [name for name, entry in (inherited or {}).items() if entry.learned and not may_tighten]
+    fitted = in_families(fitted, kept)
     if unlearned := [name for name, entry in fitted.items() if not entry.learned]:
         log.warning("not learned, so reported only if named in `classes`: %s", ", ".join(unlearned))
     return replace(checkpoint, calibration=fitted)
@@ -96,15 +99,15 @@ def fit_calibration(outcomes: dict[str, Outcomes], trained_boxes: Mapping[str, i
     return calibration
 
 
-def in_families(calibration: Calibration) -> Calibration:
+def in_families(calibration: Calibration, keep_threshold: Collection[str] = ()) -> Calibration:
     """A vehicle is reported whatever its kind, at the threshold of the commonest kind."""
     joined = dict(calibration)
     for family, kinds in FAMILIES.items():
         known = [name for name in kinds if name in calibration]
         learned = [name for name in known if calibration[name].learned]
         if learned and len(known) > 1:
-            threshold = calibration[learned[0]].threshold
             for name in known:
+                threshold = calibration[name if name in keep_threshold else learned[0]].threshold
                 joined[name] = replace(
                     joined[name], threshold=threshold, learned=True, family=family
                 )
@@ -118,7 +121,8 @@ def _outcomes(checkpoint: Checkpoint, frames: list[Frame]) -> dict[str, Outcomes
     for frame in frames:
         image = read_image(frame.path)
         found = detector(image)
-        found = found.where(np.array([frame.labels_class(label) for label in found.labels], bool))
+        labelled = [frame.labels_class(canonical(label)) for label in found.labels]
+        found = found.where(np.array(labelled, bool))
         records.append(Record(frame.path.name, None, image.shape, frame.truth, found))
     return outcomes_by_class(records, list(checkpoint.classes))
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
+from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.datasets.frames import Dataset
 from yolo_cr_ros.errors import InputError, one_line, require
 from yolo_cr_ros.model.architecture import CELL, PADDING_GREY
@@ -72,8 +73,9 @@ def build_dictionary(
 ) -> Dictionary:
     """A class that the data lacks keeps its entry of `old`, if that is of the same kind."""
     means = ClassMeans(len(classes), extractor.width)
+    names = [canonical(name) for name in classes]  # as the labels have them
     for frame in tqdm(dataset.frames, "pooling", unit="frame", disable=None):
-        known = [index for index, label in enumerate(frame.truth.labels) if label in classes]
+        known = [index for index, label in enumerate(frame.truth.labels) if label in names]
         if not known:
             continue
         try:
@@ -91,7 +93,7 @@ def build_dictionary(
         pooled = pool_boxes(
             features, extractor.stride, torch.zeros(len(known), dtype=torch.long), xyxy
         )
-        means.add(pooled, torch.tensor([classes.index(frame.truth.labels[i]) for i in known]))
+        means.add(pooled, torch.tensor([names.index(frame.truth.labels[i]) for i in known]))
     if not means.counts.any():
         raise InputError(f"the data has no box of the classes {', '.join(classes)}")
     entries = means.entries()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from yolo_cr_ros.datasets.frames import Dataset, Frame, box_counts, fingerprints
+from yolo_cr_ros.datasets.names import our_name
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.thermal.images import read_image
 from yolo_cr_ros.thermal.rendering import to_grey
@@ -108,7 +109,11 @@ def _check(frame: Frame) -> _Checked | None:
     try:
         image = read_image(frame.path)
         rows, columns = to_grey(image).shape
+        marks = fingerprints(frame.path.name, image)
+        # A mined frame is met again in the counts of the bag that it came from.
+        if our_name(frame.path) and (original := frame.raw_path) and original != frame.path:
+            marks |= fingerprints(original.name, read_image(original))
     except InputError as error:
         log.warning("skipping %s: %s", frame.path.name, error)
         return None
-    return _Checked((rows, columns), fingerprints(frame.path.name, image))
+    return _Checked((rows, columns), marks)

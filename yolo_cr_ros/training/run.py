@@ -80,6 +80,8 @@ def _finish(trained: Checkpoint, plan: Plan, data: TrainingData, folder: RunFold
     folder.finish(result)
     if plan.parent and data.held_out:
         log.info("%s", before_and_after(plan.parent, result, data.held_out))
+    elif plan.parent:
+        log.warning("no frames were held out, so nothing shows a gain: see `eval --against`")
 
 
 def is_same_run(earlier: Checkpoint, options: Options, data: TrainingData) -> bool:
@@ -121,7 +123,9 @@ class _Run:
             distillation = DistillationLoss(
                 plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
             )
-        parents_classes = len(plan.parent.classes) if plan.parent and plan.fine_tunes else None
+        parents_classes = None
+        if plan.parent and plan.fine_tunes:
+            parents_classes = len(set(map(canonical, plan.parent.classes)))
         self._learner = Learner(
             network, plan.recipe, hardware, learn_dictionary, distillation, parents_classes
         )

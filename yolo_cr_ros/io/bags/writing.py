@@ -10,7 +10,7 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from yolo_cr_ros.detections import Detections
-from yolo_cr_ros.files import staged
+from yolo_cr_ros.files import DiskFullError, staged
 from yolo_cr_ros.io.bags.indexed import McapIndex
 from yolo_cr_ros.io.bags.types import CROWD, DETECTIONS, IMAGE, ros2_types
 from yolo_cr_ros.io.source import SourceFrame
@@ -97,7 +97,7 @@ def write_bag(path: Path, storage: str = "mcap") -> Iterator[BagWriter]:
         ):
             yield BagWriter(writer)
     except sqlite3.OperationalError as error:  # as SQLite reports a full disk
-        raise OSError(f"cannot write {path}: {error}") from None
+        raise DiskFullError(f"cannot write {path}: {error}") from None
 
 
 def join_bags(parts: Iterable[Path], path: Path) -> None:
