@@ -8,6 +8,8 @@ from yolo_cr_ros.errors import InputError
 
 # The classes with enough FLIR validation boxes for a stable AP.
 CORE_CLASSES = ("person", "car", "light", "sign")
+# Kinds that are easily taken for each other. The first of each is the commonest.
+FAMILIES = {"vehicle": ("car", "truck", "bus", "other vehicle"), "two-wheeler": ("bike", "motor")}
 
 # Other data sets' words for FLIR v2's classes. A word that may mean something else, such as
 # "cyclist", "van" or "vehicle", is left to the user's class map.

@@ -172,6 +172,27 @@ def test_images_that_name_the_cameras_body_frame_are_placed_as_well():
     np.testing.assert_allclose(mount.optical_to_level, LEVEL_CAMERA, atol=1e-9)
 
 
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize("stated_turns", range(4))
+def test_the_picture_says_which_way_is_up_whatever_the_transform_does(rotation, stated_turns):
+    upright = Mount.pitched(1.5, 0.1).optical_to_level
+    setup = linked(upright @ yaw_rotation(stated_turns * math.pi / 2), (2, 0, 1.5))
+    view = FieldOfView(CameraSettings(rotation=rotation))
+    mount = replace(setup, view=view).find_mount()
+    np.testing.assert_allclose(mount.optical_to_level, upright @ view.optical_to_upright, atol=1e-9)
+    np.testing.assert_allclose(mount.level_to_target[:3, :3], np.eye(3), atol=1e-9)
+
+
+def test_a_new_model_ends_the_tracks_of_classes_that_it_lacks():
+    follower = Follower()
+    both = SimpleNamespace(thresholds={"person": 0.3, "car": 0.3})
+    found = detections([PERSON, [100, 240, 160, 290]], ["person", "car"])
+    for frame in range(10):
+        follower.follow(found, both, setup_of(), SHAPE, frame * 33_333_333)
+    carried = follower.follow(detections([]), DETECTOR, setup_of(), SHAPE, 333_333_333).tracks
+    assert carried.labels == ["person"]
+
+
 def test_geometry_that_cannot_work_is_explained():
     assert "set camera_height" in linked(LEVEL_CAMERA, (2, 0, 0)).geometry_problem("")
     elsewhere = linked(LEVEL_CAMERA, (2, 0, 1.5), target_frame="map")

@@ -87,6 +87,25 @@ def test_the_closing_speed_catches_up_with_a_car_that_brakes():
     assert tracks.velocities[0, 0] == pytest.approx(-6 * (time - 2), rel=0.25)
 
 
+@pytest.mark.parametrize(
+    ("label", "ahead", "height", "width"),
+    [
+        ("person", 10, 0.4, 1.7),
+        ("person", 25, 0.4, 1.7),
+        ("person", 8, 0.6, 0.6),
+        ("cat", 8, 0.3, 0.4),
+    ],
+    ids=["lying", "lying far off", "crouching", "unknown class"],
+)
+def test_what_is_far_lower_than_its_class_is_not_placed_far_off(label, ahead, height, width):
+    box = np.array([-width / 2, 1.5 - height, width / 2, 1.5]) * 640 / ahead + (320, 256) * 2
+    tracker = Tracker(K, SIZE, 1.5)
+    for frame in range(10):
+        tracks = tracker.update(detections([box], [label]), frame * 33_333_333)
+    assert tracks.positions[0, 0] == pytest.approx(ahead, rel=0.12)
+    assert tracks.sizes[0, 2] == pytest.approx(height, rel=0.15)
+
+
 def test_someone_who_walks_behind_a_parked_car_does_not_seem_to_move_away():
     tracker = Tracker(K, SIZE, 1.65)
     whole = box_of(Thing(12, 2))

@@ -122,6 +122,14 @@ def test_another_class_is_another_track():
     assert ids(cars + [one(9)] * 20)[-1] == [2]
 
 
+def test_a_vehicle_whose_kind_flickers_is_one_track_and_takes_the_commoner_label():
+    labels = ["car", "truck"] * 10 + ["truck"] * 20
+    frames = [detections([box(9)], [label], [0.7]) for label in labels]
+    tracks = follow(frames, camera_matrix=K, camera_height=1.5)[10:]
+    assert all(each.ids.tolist() == [1] and each.placed.all() for each in tracks)
+    assert (tracks[0].labels, tracks[-1].labels) == (["car"], ["truck"])
+
+
 @pytest.mark.parametrize("stamp", [10**9, 9 * 10**9])
 def test_a_jump_in_time_ends_all_tracks(stamp):
     tracker = Tracker()

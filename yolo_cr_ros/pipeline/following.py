@@ -58,6 +58,7 @@ class Follower:
         if detector is not self._detector:
             self._detector = detector
             self._tracker.set_confidence(detector.thresholds)
+            self._tracker.keep_classes(detector.thresholds)  # a new model may not know the others
         camera = (shape, view, setup.mount, setup.lens, setup.transforms, setup.frame_id)
         if camera != self._camera:
             self._camera = camera
@@ -77,10 +78,11 @@ class Follower:
             warning=joined([boxes.warning, self._problem]),
         )
         tracks = replace(tracks, xyxy=view.to_frame(tracks.xyxy, shape))
+        positions = replace(of_boxes, xyxy=detections.xyxy, labels=detections.labels)
         return Following(
             detections,
             Tracks.empty() if time_ns is None else tracks,
-            replace(of_boxes, xyxy=detections.xyxy) if self._mount else None,
+            positions if self._mount else None,
             self._mount,
             ego,
         )

@@ -16,6 +16,7 @@ _TAIL = 6.0  # Student's degrees of freedom: a box that is half hidden is far of
 _REACH = 1.25
 _REACH_PIXELS = 8.0
 _WEAK_PENALTY = 6.0  # a track takes a confident box before a weak one that fits as well
+_OTHER_CLASS_PENALTY = 3.0  # and one of its own class before another of its family
 _OVERLAP_WORTH = 10.0  # taken off the misfit of boxes that overlap wholly
 _MOST_HIDDEN = 0.8  # of the logarithm of the height
 _HIDDEN_MISFIT = 7.0
@@ -30,6 +31,7 @@ class Predicted(NamedTuple):
     boxes: Floats
     variances: Floats
     classes: NDArray[np.int64]
+    families: NDArray[np.int64]  # the same for classes that are easily taken for each other
     penalties: Floats  # added to the cost of each of a track's pairs
 
 
@@ -37,6 +39,7 @@ class Measured(NamedTuple):
     boxes: Floats
     variances: Floats
     classes: NDArray[np.int64]
+    families: NDArray[np.int64]
     weak: NDArray[np.bool_]
 
 
@@ -44,7 +47,7 @@ def associate(tracks: Predicted, found: Measured) -> tuple[Rows, Rows]:
     """The rows of the tracks and of the boxes that belong together, likeliest pair first."""
     reach = _REACH * np.exp(tracks.boxes[:, 2:].max(axis=1)) + _REACH_PIXELS
     near = abs(tracks.boxes[:, :1] - found.boxes[:, 0]) < reach[:, None]
-    rows, columns = np.nonzero(near & (tracks.classes[:, None] == found.classes))
+    rows, columns = np.nonzero(near & (tracks.families[:, None] == found.families))
 
     expected = tracks.boxes.take(rows, axis=0)
     boxes = found.boxes.take(columns, axis=0)
@@ -62,6 +65,7 @@ def associate(tracks: Predicted, found: Measured) -> tuple[Rows, Rows]:
     # Twice the negative log likelihood, so that a sure track wins a box over a vague one.
     vagueness = np.log((variances / noise).prod(axis=1))
     costs = misfits + vagueness + _WEAK_PENALTY * weak + tracks.penalties[rows]
+    costs += _OTHER_CLASS_PENALTY * (tracks.classes[rows] != found.classes[columns])
     order = fits[np.argsort(costs[fits], kind="stable")]
     return _pair_greedily(rows[order], columns[order])
 
@@ -79,7 +83,7 @@ def find_jolt(
         return None
     boxes = tracks.boxes[steady]
     offsets = found.boxes - boxes[:, None]
-    alike = (tracks.classes[steady, None] == found.classes) & ~found.weak
+    alike = (tracks.families[steady, None] == found.families) & ~found.weak
     alike &= (abs(offsets[:, :, 2:]) < _JOLT_GROWTH).all(axis=2)
     alike &= abs(offsets[:, :, 0]) < np.exp(boxes[:, 2:3]) / 2
     alike &= abs(offsets[:, :, 1]) < _MOST_JOLT * focal

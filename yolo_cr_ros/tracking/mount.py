@@ -18,6 +18,7 @@ from yolo_cr_ros.tracking.transforms import StaticTransforms, pose_matrix
 # The frames whose z = 0 is taken for the ground, best first. After them comes the target frame.
 _GROUND_FRAMES = ("base_footprint", "base_link")
 _LEAST_HEIGHT = 0.05  # m
+_STRAIGHT_DOWN = math.sin(math.radians(80))
 LEVEL_CAMERA = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # optical frame -> level frame
 
 
@@ -96,6 +97,7 @@ def find_mount(
     if optical_to_vehicle[2, 2] > math.sqrt(0.5):
         # No camera here looks at the sky. Its driver names the body's frame, which has z up.
         optical_to_vehicle = optical_to_vehicle @ LEVEL_CAMERA
+    optical_to_vehicle = _as_in_the_picture(optical_to_vehicle, optical_to_upright)
     # The picture's right side gives the heading even of a camera that looks straight down.
     right = optical_to_vehicle @ optical_to_upright[0]
     heading = yaw_rotation(math.atan2(right[0], -right[1]))
@@ -113,6 +115,19 @@ def find_mount(
         return Mount(height, optical_to_level, level_to_vehicle=level_to_vehicle)
     level_to_target = vehicle_to_target @ level_to_vehicle
     return Mount(height, optical_to_level, settings.target_frame, level_to_target, level_to_vehicle)
+
+
+def _as_in_the_picture(optical_to_vehicle: Floats, optical_to_upright: Floats) -> Floats:
+    """Roll the camera by quarter turns, until the picture's lower edge is towards the ground.
+
+    A transform may leave out that a camera is mounted upside down, or state it although the driver
+    turns the frames back. What is detected stands upright in the picture, so the picture wins.
+    """
+    down = -optical_to_upright @ optical_to_vehicle[2]  # along the picture's axes
+    if down[2] > _STRAIGHT_DOWN:  # such a picture has no upright
+        return optical_to_vehicle
+    turns = round(math.atan2(down[0], down[1]) / (math.pi / 2))
+    return optical_to_vehicle @ yaw_rotation(-turns * math.pi / 2)  # about the optical axis
 
 
 def yaw_rotation(yaw: float) -> Floats:

@@ -43,6 +43,7 @@ _HALF_HIDDEN = 0.7
 # Shares of the range that are added to its standard deviation.
 _LASTING_ERROR = 0.015  # the part of a detector's error that does not average out
 _DOUBTFUL_ERROR = 0.2  # for an object that is cut off, or does not stand where the ground is
+_STEEPEST_UNKNOWN = 0.045  # rad by which the ground may be off what is estimated
 _GROUND_SIGMA = 0.1  # m
 _NEAREST = 0.3  # m
 
@@ -53,6 +54,7 @@ _OBJECT = np.dtype(
         ("acceleration", float),
         ("height", float),
         ("height_variance", float),  # as a share of the height
+        ("nearness", float),  # what its feet leave of the range that its size gives
         ("aspect", float),  # width over height
         ("seen_whole", float),  # seconds
         ("cut_off", bool),
@@ -107,7 +109,7 @@ class Ranging:
             cut: (N, 4) True for an edge at which the object goes out of sight.
             seconds: Since the last frame.
         """
-        boxes, rows, known = self._admit(ids.tolist(), labels)
+        boxes, rows, known = self._admit(ids.tolist(), labels, xyxy, cut)
         sight = look(xyxy.take(boxes, axis=0), self._geometry)
         expected = np.maximum(np.hypot(*self._motion.states[rows[:known], :2].T), _NEAREST)
         expected = self._objects["height"][rows[:known]] / expected
@@ -118,6 +120,7 @@ class Ranging:
         self._find_heights(rows, sight, spans, expected, errors)
 
         ranges = self._objects["height"][rows] / spans
+        self._objects["nearness"][rows] = self._nearness(sight, ranges)
         positions = sight.headings * ranges[:, None]
         across = np.hypot(_SIDE_JITTER * sight.widths, self._pixel) * ranges
         noise = _along_and_across(sight.headings, (errors * ranges) ** 2, across**2)
@@ -140,16 +143,19 @@ class Ranging:
         doubtful = objects["cut_off"] | self._ground.refused[rows]
         scale = objects["height_variance"] + _LASTING_ERROR**2 + doubtful * _DOUBTFUL_ERROR**2
         covariances += scale[:, None, None] * states[:, :, None] * states[:, None]
+        # The covariance stays, since one that is brought nearer may yet be on a steep slope.
+        states *= objects["nearness"][:, None]
         states[:, 2] = pooled_speeds(states[:, 2], covariances[:, 2, 2])
         ranges = np.hypot(states[:, 0], states[:, 1])
+        heights = objects["height"] * objects["nearness"]
 
         vectors = np.zeros((3, len(rows), 3))
         vectors[0, :, :2] = states[:, :2]
         vectors[1, :, :2] = states[:, 2:]
         vectors[2].T[:] = (
             objects["length"],
-            objects["height"] * objects["aspect"],
-            objects["height"],
+            heights * objects["aspect"],
+            heights,
         )
         tracks.positions[into], tracks.velocities[into], tracks.sizes[into] = vectors
 
@@ -164,7 +170,9 @@ class Ranging:
         ahead = np.maximum(states[:, 0], 0)
         tracks.times_to_collision[into] = np.divide(ahead, closing, out=never, where=closing > 0)
 
-    def _admit(self, ids: list[int], labels: list[str]) -> tuple[list[int], Rows, int]:
+    def _admit(
+        self, ids: list[int], labels: list[str], xyxy: Floats, cut: NDArray[np.bool_]
+    ) -> tuple[list[int], Rows, int]:
         """The boxes with those of known tracks first, their rows, and how many are known."""
         known = []
         newcomers = {}
@@ -172,7 +180,10 @@ class Ranging:
             if track in self._rows:
                 known.append(box)
             else:
-                newcomers[box] = usual_size(canonical(labels[box]))
+                left, top, right, bottom = xyxy[box].tolist()
+                whole = not (cut[box, TOP] or cut[box, BOTTOM])
+                aspect = (right - left) / max(bottom - top, 1) if whole else 0.0
+                newcomers[box] = usual_size(canonical(labels[box]), aspect)
                 self._rows[track] = len(self._rows)
         if newcomers:
             self._add(list(newcomers.values()))
@@ -222,6 +233,18 @@ class Ranging:
             level, spans, cut, objects["aspect"], watched > 0, camera_heights
         )
         return np.where(cut_off, whole, spans), np.where(cut_off, whole_errors, errors)
+
+    def _nearness(self, sight: Sight, ranges: Floats) -> Floats:
+        """The share of its range by size, up to 1, that each object's feet allow.
+
+        Nothing that stands is further off than the ground at its box's lower edge. Feet a little
+        lower may be on a slope. The lower they are, the surer it is that the object is smaller
+        than any of its class, as someone who crouches is.
+        """
+        by_size = self._geometry.mount.height / ranges
+        excess = sight.feet - self._ground.dips(ranges, sight.headings) - by_size
+        excess = np.maximum(excess, _STEEPEST_UNKNOWN)
+        return by_size / (by_size + excess - _STEEPEST_UNKNOWN**2 / excess)
 
     def _learn_jitter(self, rows: Rows, surprises: Floats, usual_errors: Floats) -> Floats:
         """Returns how many times the usual error each box has.

@@ -27,11 +27,15 @@ _EVIDENCE_A_SECOND_MISSED = -45.0
 # Costs that let a confirmed, lately seen track win a box that another fits as well.
 _TENTATIVE_PENALTY = 7.0
 _PENALTY_A_SECOND_UNSEEN = 2.0
+# A track's boxes vote on its class with their scores.
+_MOST_CLASS_LEAD = 5.0  # so that a wrong class from afar is soon outvoted
+_CLASS_MARGIN = 2.0  # by which another class must win, so that a close vote changes nothing
 
 _TRACK = np.dtype(
     [
         ("id", np.int64),
         ("class", np.int64),
+        ("class_lead", float),  # the scores of its boxes of that class, less those of others
         ("score", np.float32),
         ("confirmed", bool),
         ("sightings", np.int64),
@@ -103,6 +107,16 @@ class Roster:
         needed = np.where(evidence >= _ENOUGH_EVIDENCE, _LEAST_SIGHTINGS, _MOST_SIGHTINGS)
         tracks["confirmed"] |= tracks["sightings"] >= needed
         tracks["confirmed"][rows] |= urgent
+
+    def vote(self, rows: Rows, classes: NDArray[np.int64], scores: NDArray[np.float32]) -> Rows:
+        """Count these boxes towards their tracks' classes. Returns the rows that change class."""
+        tracks = self.tracks
+        votes = np.where(tracks["class"][rows] == classes, scores, -scores)
+        leads = tracks["class_lead"][rows] + votes
+        outvoted = leads < -_CLASS_MARGIN
+        tracks["class_lead"][rows] = np.minimum(np.where(outvoted, -leads, leads), _MOST_CLASS_LEAD)
+        tracks["class"][rows[outvoted]] = classes[outvoted]
+        return rows[outvoted]
 
     def steady(self, step: float) -> NDArray[np.bool_]:
         """The confirmed tracks that had a box in the last frame, `step` seconds ago."""

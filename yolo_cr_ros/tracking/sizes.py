@@ -31,11 +31,18 @@ _USUAL_SIZES = {
     "dog": UsualSize(0.55, 0.35, 0.35, 0.8, 2.0),
     "deer": UsualSize(1.3, 0.3, 0.5, 1.5, 2.0),
     "hydrant": UsualSize(0.75, 0.2, 0.35, 0.35, 0.5),
+    # Other detectors' classes.
+    "cyclist": UsualSize(1.75, 0.1, 0.65, 1.7, 1.8),
+    "van": UsualSize(2.0, 0.15, 1.9, 5.0, 1.8),
+    "vehicle": UsualSize(1.6, 0.25, 1.8, 4.2, 1.8),
 }
 # So wide a spread leaves the range to where the object meets the ground.
 _UNKNOWN = UsualSize(1.2, 0.7, 1.0, 1.0, 1.8)
+_LYING_ASPECT = 1.5
 
 
-def usual_size(label: str) -> UsualSize:
-    """`label` is a canonical class name."""
+def usual_size(label: str, aspect: float) -> UsualSize:
+    """`label` is a canonical class name, and `aspect` the object's width over its height."""
+    if label == "person" and aspect > _LYING_ASPECT:  # they lie, so the width is their height
+        return ADULT._replace(height=ADULT.height / aspect, spread=0.3, width=ADULT.height)
     return _USUAL_SIZES.get(label, _UNKNOWN)

@@ -1,13 +1,13 @@
 """Follows any detector's boxes from frame to frame."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.class_names import FAMILIES, canonical
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.settings import MountSettings
@@ -29,6 +29,7 @@ _SLOW_STEP = 0.4  # s; frames this far apart leave no time to wait for a track t
 _USUAL_STEP = 1 / 30  # s, until two stamps differ
 _USUAL_FOCAL = 640.0  # pixels, where nothing is known of the camera
 _LEAST_INSIDE = 0.8  # an unseen track with less of its box in the picture has left it
+_FAMILY_OF = {kind: kinds[0] for kinds in FAMILIES.values() for kind in kinds}
 _NO_ROWS = np.zeros(0, np.intp)
 
 
@@ -87,6 +88,7 @@ class Tracker:
         self._roster = Roster()
         self._boxes = BoxFilter()
         self._classes: dict[str, int] = {}
+        self._families = np.zeros(0, np.int64)  # by class: the number of the first of its family
         self._stamp_ns: int | None = None
         self._step = _USUAL_STEP
         self._ranging: RangingGroups | None = None
@@ -121,6 +123,11 @@ class Tracker:
     def reset(self) -> None:
         """End all tracks. Their ids are not used again."""
         self._keep(_NO_ROWS)
+
+    def keep_classes(self, labels: Container[str]) -> None:
+        """End the tracks of all other classes."""
+        kept = np.array([label in labels for label in self._classes], bool)
+        self._keep(np.flatnonzero(kept[self._roster.tracks["class"]]))
 
     def update(self, detections: Detections, stamp_ns: int, ego: EgoMotion | None = None) -> Tracks:
         """Take the next frame's boxes, and return the confirmed tracks.
@@ -173,7 +180,7 @@ class Tracker:
         classes, thresholds, people = self._classify(detections.labels)
         confident = scores >= thresholds
         boxes = to_state(np.minimum(np.maximum(xyxy, 0), self._picture.corners[1]))
-        found = Measured(boxes, jitter(boxes), classes, ~confident)
+        found = Measured(boxes, jitter(boxes), classes, self._families[classes], ~confident)
         rows, columns = self._match(found)
 
         # Weak boxes start nothing.
@@ -187,6 +194,9 @@ class Tracker:
         near = xyxy[:, 3] - xyxy[:, 1] >= ADULT.height * self._picture.focal / _URGENT_METRES
         urgent = confident if slow else confident & people & near & (scores >= _URGENT_SCORE)
         self._roster.sight(rows, scores[columns], thresholds[columns], urgent[columns], self._step)
+        renamed = self._roster.vote(rows, classes[columns], scores[columns])
+        if self._ranging and len(renamed):  # their usual size is another, so they are placed afresh
+            self._ranging.keep(np.delete(self._roster.tracks["id"], renamed))
         if self._ranging and len(rows):
             seen = xyxy.take(columns, axis=0)
             cut = self._picture.cuts(seen)
@@ -239,13 +249,17 @@ class Tracker:
                 (self._thresholds.get(name, self._common_threshold), name == "person")
                 for name in map(canonical, self._classes)
             ]
+            families = [_FAMILY_OF.get(canonical(label), label) for label in self._classes]
+            self._families = np.array([families.index(family) for family in families], np.int64)
         traits = np.array(self._traits, np.float32).reshape(-1, 2).take(classes, axis=0)
         return np.array(classes, np.int64), traits[:, 0], traits[:, 1] > 0
 
     def _match(self, found: Measured) -> tuple[Rows, Rows]:
         boxes = self._boxes
         classes = self._roster.tracks["class"]
-        predicted = Predicted(boxes.boxes, boxes.variances, classes, self._roster.penalties())
+        predicted = Predicted(
+            boxes.boxes, boxes.variances, classes, self._families[classes], self._roster.penalties()
+        )
         rows, columns = associate(predicted, found)
         steady = self._roster.steady(self._step)
         if (jolt := find_jolt(predicted, found, steady, rows, self._picture.focal)) is not None:
