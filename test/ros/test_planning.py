@@ -1,23 +1,32 @@
 """Tracks and positions through the real node, and the example planner that uses them."""
 
+import dataclasses
 import itertools
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from drives import CAMERA_HEIGHT, SIZE, K, Thing, box_of
 from nav_msgs.msg import Odometry
-from samples import ROOT, cli, json_lines
+from samples import ROOT, cli, detections, json_lines
 from sensor_msgs.msg import CameraInfo, PointCloud2
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 from vehicle_bags import write_drive
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from yolo_cr_ros.io.street import Crossing
+from yolo_cr_ros.messages.live.build import build
 from yolo_cr_ros.messages.live.vehicle import to_odometry, to_tf_message
-from yolo_cr_ros.messages.spatial import OBSTACLE
+from yolo_cr_ros.messages.spatial import OBSTACLE, to_detections_3d, to_obstacles
 from yolo_cr_ros.messages.vision_definitions import stamp_ns
+from yolo_cr_ros.pipeline.following import Follower
+from yolo_cr_ros.pipeline.observation import Observation
+from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.ros.subscription import LATCHED
+from yolo_cr_ros.settings import MountSettings
+from yolo_cr_ros.tracking.lens import Lens
 from yolo_cr_ros.tracking.mount import LEVEL_CAMERA, yaw_rotation
 from yolo_cr_ros.tracking.transforms import StaticTransforms, pose_matrix
 
@@ -28,6 +37,14 @@ def publish_street_lens(vehicle, topic="camera_info"):
     k = [640.0, 0.0, 319.5, 0.0, 640.0, 235.5, 0.0, 0.0, 1.0]
     info = CameraInfo(width=640, height=512, k=k, distortion_model="plumb_bob", d=[0.0] * 5)
     vehicle.node.create_publisher(CameraInfo, topic, LATCHED).publish(info)
+
+
+def standing_still():
+    """The empty crossing under fresh sensor noise, since a loop of frames is a fault."""
+    rng = np.random.default_rng(0)
+    image = next(iter(Crossing())).image
+    while True:
+        yield image + rng.integers(0, 5, image.shape, image.dtype)
 
 
 def test_objects_are_placed_where_the_street_draws_them(vehicle, frames):
@@ -64,6 +81,45 @@ def test_the_example_planner_warns_of_a_pedestrian_and_of_silence(vehicle, frame
     vehicle.wait(lambda: advice[-1].data == "blind")
 
 
+def test_the_example_planner_does_not_take_an_impaired_camera_for_a_clear_road(vehicle):
+    vehicle.start("camera_height:=1.5")
+    vehicle.start("range:=1.0", command=PLANNER)
+    advice = vehicle.listen(String, "advice")
+    publish_street_lens(vehicle)
+    standing = standing_still()
+    camera = vehicle.camera(standing)
+    vehicle.wait(lambda: advice and advice[-1].data == "clear", camera.send)
+
+    def send_half_dead():
+        frame = next(standing)
+        frame[300:] = frame.min()
+        camera.publisher.publish(vehicle.message(frame))
+
+    vehicle.wait(lambda: advice[-1].data.startswith("unsure: "), send_half_dead)
+    assert vehicle.says(advice[-1].data.removeprefix("unsure: "))
+    vehicle.wait(lambda: advice[-1].data == "clear", camera.send)
+
+
+def test_the_example_planner_is_unsure_of_someone_who_is_not_yet_a_track(vehicle):
+    vehicle.start(command=PLANNER)
+    advice = vehicle.listen(String, "advice")
+    clouds = vehicle.node.create_publisher(PointCloud2, "obstacles", 1)
+    placed = vehicle.node.create_publisher(Detection3DArray, "detections_3d", 1)
+    lens = Lens(K, SIZE)
+    setup = CameraSetup(mount=MountSettings(CAMERA_HEIGHT), lens=lens)
+
+    def send(things):
+        boxes = detections([box_of(each) for each in things], scores=[0.5] * len(things))
+        detector = SimpleNamespace(thresholds={"person": 0.3})
+        followed = Follower().follow(boxes, detector, setup, SIZE[::-1], 0)
+        seen = Observation(None, 0, setup, all_boxes=boxes, **followed._asdict())
+        clouds.publish(to_obstacles(build, Header(), seen))
+        placed.publish(to_detections_3d(build, Header(), seen))
+
+    vehicle.wait(lambda: advice and advice[-1].data == "clear", lambda: send([Thing(14, 5)]))
+    vehicle.wait(lambda: "someone may be at 14 m" in advice[-1].data, lambda: send([Thing(14)]))
+
+
 def test_the_example_planner_brakes_for_someone_who_crosses_while_the_vehicle_dips(vehicle):
     """The node has no parameter: the mount comes from /tf_static."""
     drive = list(Crossing())
@@ -86,7 +142,7 @@ def test_the_example_planner_brakes_for_someone_who_crosses_while_the_vehicle_di
         odometry.publish(to_odometry(frame.vehicle.odometry._replace(stamp_ns=stamp)))
         camera.publisher.publish(message)
 
-    standing = itertools.cycle(drive[:2])
+    standing = (dataclasses.replace(first, image=image) for image in standing_still())
     stamps = itertools.count(10**9, 33_333_333)
     vehicle.wait(
         lambda: advice and advice[-1].data == "clear", lambda: ask(next(standing), next(stamps))
