@@ -186,7 +186,7 @@ def test_letters_taken_for_a_person_do_not_make_a_frame_live(street, rng):
 def test_a_rotated_camera_gives_boxes_in_its_own_pixels(detector, street, rotation):
     mounted = np.rot90(street[0].image, rotation // 90)
     [seen] = watch(detector, [mounted], rotation=rotation)
-    upright = seen.setup.view.to_upright(seen.detections.xyxy, mounted.shape)
+    upright = seen.setup.view.to_picture(seen.detections.xyxy, mounted.shape)
     np.testing.assert_allclose(upright, detector(street[0].image).xyxy, atol=1e-3)
     assert (seen.warning, seen.grey.shape) == (None, mounted.shape)
 

@@ -29,9 +29,6 @@ def test_boxes_follow_their_pixels(rotation):
     np.testing.assert_array_equal(view.to_frame(box_of(picture), frame.shape), BOX)
     np.testing.assert_array_equal(view.to_picture(BOX, frame.shape), box_of(picture))
     np.testing.assert_array_equal(view.whole(picture, frame.shape), frame)
-    upright = view.to_upright(BOX, frame.shape)
-    np.testing.assert_array_equal(upright, box_of(view_of(rotation=rotation).picture(frame)))
-    np.testing.assert_array_equal(view.from_upright(upright, frame.shape), BOX)
 
 
 def test_rotation_is_clockwise():
@@ -44,7 +41,7 @@ def test_rotation_is_clockwise():
 def test_rays_turn_as_pixels_do(rotation):
     view, shape = view_of(rotation=rotation), (60, 80)
     upright_middle = np.array(view.upright_shape(shape)[::-1]) / 2
-    [point] = view.points_from_upright(upright_middle + np.array([[3, 10]]), shape)
+    point = view.to_frame(np.tile(upright_middle + np.array([[3, 10]]), 2), shape)[0, :2]
     ray = np.append(point - (40, 30), 100)
     np.testing.assert_allclose(view.optical_to_upright @ ray, [3, 10, 100])
 

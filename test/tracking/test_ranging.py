@@ -106,6 +106,11 @@ def test_what_is_far_lower_than_its_class_is_not_placed_far_off(label, ahead, he
     assert tracks.sizes[0, 2] == pytest.approx(height, rel=0.15)
 
 
+def test_a_lone_car_on_a_steep_rise_is_not_taken_for_a_low_one():
+    frames = drive(lambda time: [Thing(25, 0, 1.53, "car")], 1, pitch=lambda time: -1.5 * DIP)
+    assert range_errors(frames, after=0.3).max() < 0.1
+
+
 def test_someone_who_walks_behind_a_parked_car_does_not_seem_to_move_away():
     tracker = Tracker(K, SIZE, 1.65)
     whole = box_of(Thing(12, 2))

@@ -1,8 +1,8 @@
 """Which part of a camera's frames shows the world, and which way up.
 
 The *frame* is the message's pixels, in which all boxes are published. The *picture* is what is
-left of it after cropping, turned upright: what the network sees. The *upright frame* is the whole
-frame, turned but not cropped. Coordinates are at pixel edges.
+left of it after cropping, turned upright: what the network sees. Coordinates are at pixel
+edges.
 """
 
 from typing import Any
@@ -89,20 +89,8 @@ class FieldOfView:
         return turn_boxes(xyxy - corner, cropped, self._turns)
 
     def upright_shape(self, frame_shape: FrameShape) -> tuple[int, int]:
-        """The rows and columns of the upright frame."""
+        """The rows and columns of an image of that shape, once it is turned upright."""
         return _turned_shape(frame_shape, self._turns)
-
-    def to_upright(self, xyxy: Boxes, frame_shape: FrameShape) -> Boxes:
-        """Boxes in the frame -> boxes in the upright frame, where feet are at the bottom."""
-        return turn_boxes(xyxy, frame_shape, self._turns)
-
-    def from_upright(self, xyxy: Boxes, frame_shape: FrameShape) -> Boxes:
-        """Boxes in the upright frame -> boxes in the frame."""
-        return turn_boxes(xyxy, self.upright_shape(frame_shape), -self._turns)
-
-    def points_from_upright(self, points: NDArray[Any], frame_shape: FrameShape) -> NDArray[Any]:
-        """(N, 2) x and y in the upright frame -> in the frame, which `camera_info` describes."""
-        return _turn_points(points, self.upright_shape(frame_shape), -self._turns)
 
     @property
     def optical_to_upright(self) -> NDArray[np.float64]:

@@ -44,6 +44,7 @@ _HALF_HIDDEN = 0.7
 _LASTING_ERROR = 0.015  # the part of a detector's error that does not average out
 _DOUBTFUL_ERROR = 0.2  # for an object that is cut off, or does not stand where the ground is
 _STEEPEST_UNKNOWN = 0.045  # rad by which the ground may be off what is estimated
+_VAGUE_SPREAD = 0.3  # a class whose heights differ by more may have very low members
 _GROUND_SIGMA = 0.1  # m
 _NEAREST = 0.3  # m
 
@@ -54,6 +55,7 @@ _OBJECT = np.dtype(
         ("acceleration", float),
         ("height", float),
         ("height_variance", float),  # as a share of the height
+        ("may_be_low", bool),  # a person can crouch, but a car's low feet mean a slope
         ("nearness", float),  # what its feet leave of the range that its size gives
         ("aspect", float),  # width over height
         ("seen_whole", float),  # seconds
@@ -120,7 +122,8 @@ class Ranging:
         self._find_heights(rows, sight, spans, expected, errors)
 
         ranges = self._objects["height"][rows] / spans
-        self._objects["nearness"][rows] = self._nearness(sight, ranges)
+        may_be_low = self._objects["may_be_low"][rows]
+        self._objects["nearness"][rows] = np.where(may_be_low, self._nearness(sight, ranges), 1)
         positions = sight.headings * ranges[:, None]
         across = np.hypot(_SIDE_JITTER * sight.widths, self._pixel) * ranges
         noise = _along_and_across(sight.headings, (errors * ranges) ** 2, across**2)
@@ -200,8 +203,10 @@ class Ranging:
         new["acceleration"] = accelerations
         new["aspect"] = widths / heights
         new["shakiness"] = _FIRST_SHAKINESS
+        people = np.array([size is ADULT for size in sizes])
+        new["may_be_low"] = people | (spreads > _VAGUE_SPREAD)
         self._objects = objects
-        self._ground.add(spreads, np.array([size is ADULT for size in sizes]))
+        self._ground.add(spreads, people)
 
     def _measure(
         self, rows: Rows, sight: Sight, cut: NDArray[np.bool_], expected: Floats, seconds: float
