@@ -1,6 +1,7 @@
 """Class names are matched by spelling, never by number: ids differ between data sets."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -28,9 +29,16 @@ _OTHER_WORDS = {
 }
 
 
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    """Without full-width letters, or control characters, which a terminal would act on."""
+    words = unicodedata.normalize("NFKC", name).lower().split()
+    return "".join(filter(str.isprintable, " ".join(words)))
+
+
 def _letters(name: str) -> str:
     """The same for "traffic light", "traffic_light" and "TrafficLight"."""
-    return re.sub(r"[\s_-]+", "", name.lower())
+    return re.sub(r"[\s_-]+", "", _plain(name))
 
 
 _SYNONYMS = {_letters(word): name for name, words in _OTHER_WORDS.items() for word in words}
@@ -63,7 +71,3 @@ def mapped(name: str, class_map: Mapping[str, str]) -> str:
             if _plain(theirs) == spelling:
                 return canonical(ours)
     return canonical(name)
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.lower().split())

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import json
 from dataclasses import replace
 
@@ -182,3 +183,13 @@ def test_overwrite_replaces_a_bag_but_no_other_folder(coco_folder, tmp_path):
         cli("bag", coco_folder, tmp_path / "bag", *flag) for flag in ([], [], ["--overwrite"])
     ] == [0, 1, 0]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bag", "holiday.txt"]
+
+
+def test_odd_letters_in_class_names_and_an_ascii_terminal(street, tmp_path, monkeypatch):
+    file = write_coco(tmp_path / "data", street[:1]) / "coco.json"
+    text = file.read_text().replace('"person"', r'"\uff30eople\u0000"')
+    file.write_text(text.replace('"car"', r'"v\u00e9lo\u001b"'))
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    assert list(scores(tmp_path, file)["classes"]) == ["person", "v\u00e9lo"]
+    assert rb"v\xe9lo." in terminal.buffer.getvalue()

@@ -4,7 +4,7 @@ from foreign_files import write_video
 from samples import cli, write_coco
 
 from yolo_cr_ros import InputError
-from yolo_cr_ros.datasets.layouts import read_dataset, read_unlabelled
+from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.datasets.options import LabelOptions
 from yolo_cr_ros.datasets.playback import open_labelled
 from yolo_cr_ros.thermal.images import read_image
@@ -43,6 +43,6 @@ def test_unlabelled_frames_are_background_for_no_class(tmp_path, coco_folder, st
     frames = read_dataset([video], "train", allow_unlabelled=True).frames
     assert [frame.video_position[1] for frame in frames] == [0, 5, 10]
     np.testing.assert_array_equal(read_image(frames[1].path), street[5].image)
-    stills = read_unlabelled([coco_folder]).frames
+    stills = read_dataset([coco_folder / "data"], "train", allow_unlabelled=True).frames
     assert [frame.path.name for frame in stills] == [f"frame{n}.png" for n in range(12)]
     assert not any(frame.labels_class("person") for frame in frames + stills)

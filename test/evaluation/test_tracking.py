@@ -3,15 +3,26 @@ import pytest
 from samples import detections
 from scored import record
 
+from yolo_cr_ros.evaluation.objects import labelled_objects
+from yolo_cr_ros.evaluation.records import tally_of
 from yolo_cr_ros.io.truth import Box
 
 pytest.importorskip("scipy")
 
-from yolo_cr_ros.evaluation.tracking import tracking_scores
+from yolo_cr_ros.evaluation.tracking import count_tracking, duration, pooled_figures
 
 A = (10, 10, 30, 50)
 B = (100, 10, 120, 50)
 PAIR = [Box("person", A, track=7), Box("person", B, track=8)]
+
+
+def tracking_scores(records):
+    """The figures of records whose `found` has track ids, over the labelled classes."""
+    tally = tally_of(records)
+    objects, is_video = labelled_objects(tally)
+    labelled = [tally.classes[label] for label in np.unique(tally.truths["label"])]
+    counts = count_tracking(tally, tally.tracks, objects, labelled) if is_video else {}
+    return pooled_figures(list(counts.values()), duration(tally))
 
 
 def scores_of(tracks, truth=PAIR, numbers=None):

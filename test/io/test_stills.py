@@ -21,6 +21,8 @@ def images(path):
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float32])
 def test_every_page_of_a_tiff(tmp_path, stack, dtype):
     cv2.imwritemulti(str(tmp_path / "a.tiff"), list(stack.astype(dtype)))
+    if cv2.imread(str(tmp_path / "a.tiff"), cv2.IMREAD_UNCHANGED).dtype != dtype:
+        pytest.skip("this OpenCV cannot write that depth")
     frames = list(open_source(tmp_path))
     np.testing.assert_array_equal([frame.image for frame in frames], stack.astype(dtype))
     assert [frame.page for frame in frames] == list(range(10))

@@ -4,8 +4,9 @@ import pytest
 from samples import recall, write_coco
 from small_training import QUICK, small
 
-from yolo_cr_ros import Detector
+from yolo_cr_ros import Detector, InputError
 from yolo_cr_ros.datasets.frames import Frame, Place, fingerprints
+from yolo_cr_ros.datasets.options import LabelOptions
 from yolo_cr_ros.datasets.prelabels import Prelabelled, write_prelabels
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.model.checkpoint import Checkpoint
@@ -29,6 +30,7 @@ def test_a_fine_tune_keeps_its_parents_classes_and_verdicts(street, detector, tm
     frame = street[20]
     before = recall(detector(frame.image), frame.truth)
     assert recall(Detector(tuned)(frame.image), frame.truth) >= before > 0.5
+    assert "new classes: deer;" in caplog.text
     assert "before -> after" in caplog.text
     assert "car, " in caplog.text
 
@@ -64,3 +66,9 @@ def test_a_mined_frame_is_known_again_both_rendered_and_raw(street, detector, tm
     assert seen & fingerprints(rendered.name, mined.grey)
     assert seen & fingerprints("drive.mcap", image)
     assert not seen & fingerprints("drive.mcap", street[1].image)
+
+
+def test_dropping_every_class_does_not_turn_frames_into_background(coco_folder, tmp_path):
+    labels = LabelOptions({"person": "", "car": ""})
+    with pytest.raises(InputError, match="drops every box"):
+        train(coco_folder, tmp_path, labels=labels, checkpoint="edge", steps=1)

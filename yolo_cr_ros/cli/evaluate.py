@@ -92,7 +92,9 @@ def run(arguments: argparse.Namespace) -> int:
 
         log = job.models[0].checkpoint.training.get("log", []) if job.models else []
         _write(report, render_report(pool.evaluations, summary, pool.mistakes, log))
-    print(as_text(summary))
+    # The locale may have no letters for a class's or a file's name.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(as_text(summary).encode(encoding, "backslashreplace").decode(encoding))
 
     failed = [gate for gate in summary["gates"] if not gate["passed"]]
     for gate in failed:

@@ -17,6 +17,8 @@ from yolo_cr_ros.io.truth import Box, Truth
 from yolo_cr_ros.thermal.images import Pixels, image_size, natural_order
 from yolo_cr_ros.thermal.rendering import single_channel
 
+DROPPED_CLASS = "boxes dropped for their class"
+
 
 class Place(NamedTuple):
     """A frame's place in a video or bag."""
@@ -133,7 +135,7 @@ def clean_truth(
     wanted = [box for box in renamed if box.label]
     solid = [box for box in wanted if _has_area(box)]
     unique = list({(box.label, box.xyxy): box for box in solid}.values())
-    problems["boxes dropped for their class"] += len(renamed) - len(wanted)
+    problems[DROPPED_CLASS] += len(renamed) - len(wanted)
     problems["boxes without width or height dropped"] += len(wanted) - len(solid)
     problems["duplicate boxes dropped"] += len(solid) - len(unique)
     if not unique:

@@ -18,7 +18,7 @@ from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.io.readers import is_bag, open_source
 from yolo_cr_ros.io.truth import Truth
 
-SPACING_SECONDS = 0.5  # frames closer than this teach a model little that is new
+_SPACING_SECONDS = 0.5  # frames closer than this teach a model little that is new
 
 
 def read_dataset(
@@ -33,7 +33,7 @@ def read_dataset(
         sources: Each is a data set's root, one split's folder, a label file or a labelled bag.
         split: Which one to take from a source that has several.
         options: The user's class names, and a bag's topics.
-        allow_unlabelled: Read a source without labels as `read_unlabelled` does.
+        allow_unlabelled: Take images, videos and bags without labels too, `_SPACING_SECONDS` apart.
 
     Raises:
         InputError: A source is malformed, or has no usable frame.
@@ -43,22 +43,12 @@ def read_dataset(
         if not source.exists():
             raise InputError(f"{source}: no such file or folder")
         if allow_unlabelled and not _has_labels(source, options):
-            _add_unlabelled(dataset, source, options.topic, SPACING_SECONDS)
+            _add_unlabelled(dataset, source, options.topic)
         elif is_bag(source):
             labels = unpack_labelled_bag(source, options, dataset.problems)
             _add(dataset, [source], labels, options)
         else:
             _add_exports(dataset, _exports_of_split(source, split), split, options)
-    return dataset
-
-
-def read_unlabelled(
-    sources: Sequence[Path], topic: str | None = None, spacing_s: float = SPACING_SECONDS
-) -> Dataset:
-    """Images, videos and bags as frames without labels. A recording gives one every `spacing_s`."""
-    dataset = Dataset()
-    for source in sources:
-        _add_unlabelled(dataset, source, topic, spacing_s)
     return dataset
 
 
@@ -100,11 +90,11 @@ def _add(dataset: Dataset, files: list[Path], labels: Labels, options: LabelOpti
     raise InputError(f"none of the images of {files[0]} can be used: {dataset.summary()}{hint}")
 
 
-def _add_unlabelled(dataset: Dataset, path: Path, topic: str | None, spacing_s: float) -> None:
+def _add_unlabelled(dataset: Dataset, path: Path, topic: str | None) -> None:
     source = open_source(path, topic)
     frames = [
         Frame(image.path, Truth.of([]), frozenset(), image.place, has_labels=False)
-        for image in unpack_spaced(source, spacing_s)
+        for image in unpack_spaced(source, _SPACING_SECONDS)
     ]
     if not frames:
         raise source.nothing_usable()

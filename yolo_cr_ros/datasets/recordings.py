@@ -80,7 +80,7 @@ def _open_with_truth(path: Path, options: LabelOptions) -> "BagImages":
     from yolo_cr_ros.io.bags.images import BagImages
 
     bag = BagImages(path, options.topic)
-    bag.truths = read_truths(bag.recording, options.truth_topic, rename=str)
+    bag.truths = read_truths(bag.recording, options.truth_topic)
     return bag
 
 

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.evaluation.ranking import Ranking
-from yolo_cr_ros.evaluation.tally import LOWEST_SCORE, Tally, TallyWriter
+from yolo_cr_ros.evaluation.tally import Tally, TallyWriter
 from yolo_cr_ros.io.truth import Truth
-
-__all__ = ["LOWEST_SCORE", "Outcomes", "Record", "outcomes_by_class", "tally_of"]
 
 
 @dataclass(frozen=True, eq=False)

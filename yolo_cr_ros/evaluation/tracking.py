@@ -11,8 +11,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from yolo_cr_ros.evaluation.matching import LEAST_OVERLAP, overlaps
-from yolo_cr_ros.evaluation.objects import labelled_objects, numbered_by_id
-from yolo_cr_ros.evaluation.records import Record, tally_of
+from yolo_cr_ros.evaluation.objects import numbered_by_id
 from yolo_cr_ros.evaluation.safety import percent
 from yolo_cr_ros.evaluation.tally import Rows, Tally
 
@@ -66,15 +65,6 @@ class _Boxes(NamedTuple):
 
     def where(self, keep: NDArray[np.bool_]) -> "_Boxes":
         return _Boxes(self.rows[keep], np.unique(self.numbers[keep], return_inverse=True)[1])
-
-
-def tracking_scores(records: Iterable[Record]) -> dict[str, Any] | None:
-    """The figures of records whose `found` has track ids, over the labelled classes."""
-    tally = tally_of(records)
-    objects, is_video = labelled_objects(tally)
-    labelled = [tally.classes[label] for label in np.unique(tally.truths["label"])]
-    counts = count_tracking(tally, tally.tracks, objects, labelled) if is_video else {}
-    return pooled_figures(list(counts.values()), duration(tally))
 
 
 def pooled_figures(counts: Sequence[TrackingCounts], seconds: float) -> dict[str, Any] | None:

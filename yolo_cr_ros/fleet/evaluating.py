@@ -121,7 +121,7 @@ class RecordedJob(Job):
 
         truths = {
             stamp: clean_truth(truth.boxes(), self.labels.class_map, Counter())
-            for stamp, truth in read_truths(bag, self.labels.truth_topic, rename=str).items()
+            for stamp, truth in read_truths(bag, self.labels.truth_topic).items()
         }
         answers = read_detections(
             _open_bag(self.answers_bag) if self.answers_bag else bag, self.topic

@@ -9,7 +9,8 @@ from yolo_cr_ros.datasets.frames import Dataset, Frame
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.coco import average_precisions
-from yolo_cr_ros.evaluation.records import LOWEST_SCORE, Record
+from yolo_cr_ros.evaluation.records import Record
+from yolo_cr_ros.evaluation.tally import LOWEST_SCORE
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.thermal.images import read_image
 from yolo_cr_ros.thermal.rendering import to_grey

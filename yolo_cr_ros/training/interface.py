@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from yolo_cr_ros.datasets.frames import Dataset
+from yolo_cr_ros.datasets.frames import DROPPED_CLASS, Dataset
 from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.datasets.options import LabelOptions
 from yolo_cr_ros.errors import InputError
@@ -55,6 +55,11 @@ def train(
         dataset = read_dataset(
             [path], "train", labels or LabelOptions(), allow_unlabelled=bool(chosen.teacher)
         )
+        if not dataset.box_counts and dataset.problems[DROPPED_CLASS]:
+            raise InputError(
+                f"--class-map drops every box of {path}, "
+                "whose frames would then be taught as background for every class"
+            )
         ingredients.append(Ingredient(dataset, shares[number] if shares else None, is_extra))
     if raw:
         if not any(frame.raw_path for each in ingredients for frame in each.dataset.frames):

@@ -1,5 +1,6 @@
 """The network that a run starts with."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -24,6 +25,8 @@ from yolo_cr_ros.training.pretrained import load_pretrained
 from yolo_cr_ros.training.pruning import common_part, pruned
 from yolo_cr_ros.training.replay import on_device
 
+log = logging.getLogger(__name__)
+
 _CANVASES_TO_MEASURE = 4
 _CANVASES_TO_PRUNE_BY = 32
 
@@ -35,6 +38,8 @@ def classes_to_learn(plan: Plan, box_counts: Counter[str]) -> tuple[str, ...]:
     classes = tuple(dict.fromkeys([*inherited, *(name for name, _ in box_counts.most_common())]))
     if not box_counts and not plan.teacher:
         raise InputError("the training data has no readable frame with a box")
+    if inherited and (new := [name for name in classes if name not in inherited]):
+        log.info("new classes: %s; --class-map gives them other names", ", ".join(new))
     return classes
 
 

@@ -1,6 +1,6 @@
 """Ground truth and recorded detections from a bag's Detection2DArray topics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,7 @@ def truth_topics(recording: Recording) -> dict[str, int]:
     return {name: count for name, count in topics.items() if "truth" in name.lower()}
 
 
-def read_truths(
-    recording: Recording, topic: str | None, rename: Callable[[str], str] = canonical
-) -> dict[int, Truth]:
+def read_truths(recording: Recording, topic: str | None) -> dict[int, Truth]:
     """By image stamp. Unless it is named, the topic is the one with "truth" in its name."""
     topics = recording.topics(DETECTIONS)
     named = truth_topics(recording)
@@ -34,7 +32,7 @@ def read_truths(
         topic, topics if topic else named, "ground-truth", "--truth-topic"
     )
     return {
-        stamp: Truth.of([box._replace(label=rename(box.label)) for _, box in boxes])
+        stamp: Truth.of([box for _, box in boxes])
         for stamp, boxes in _scored_boxes(recording, topic)
     }
 
