@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from samples import write_coco
+from samples import cli, write_coco
 
 pytest.importorskip("rosbags")
 
@@ -67,3 +67,12 @@ def test_bags_beside_a_labelled_test_folder_are_not_passed_over(street, tmp_path
     write_coco(tmp_path / "fleet/test", street[:1])
     write_drive(tmp_path / "fleet/car/drive", street[:1])
     assert names(tmp_path / "fleet", is_dataset=holds_labels) == ["fleet", "fleet/car/drive"]
+
+
+@pytest.mark.parametrize("command", ["eval --json", "detect --json", "detect --summary"])
+def test_our_own_results_in_a_tree_are_not_labels(street, tmp_path, command):
+    pytest.importorskip("scipy")
+    name, option = command.split()
+    bag = write_drive(tmp_path / "fleet/drive", street[:1])
+    assert cli(name, bag, option, tmp_path / "fleet/result.json") == 0
+    assert names(tmp_path / "fleet", is_dataset=holds_labels) == ["fleet/drive"]

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,3 +73,14 @@ def test_dropping_every_class_does_not_turn_frames_into_background(coco_folder, 
     labels = LabelOptions({"person": "", "car": ""})
     with pytest.raises(InputError, match="drops every box"):
         train(coco_folder, tmp_path, labels=labels, checkpoint="edge", steps=1)
+
+
+def test_two_exports_of_the_same_mined_frames_are_refused(street, detector, tmp_path):
+    image = street[0].image
+    mined = Prelabelled("drive", 0, to_grey(image), image, detector(image))
+    write_prelabels(tmp_path / "mined", [mined], detector.checkpoint.classes, "edge")
+    for name in ("monday", "tuesday"):
+        (tmp_path / "mined" / name).mkdir()
+        shutil.copy(tmp_path / "mined/coco.json", tmp_path / "mined" / name)
+    with pytest.raises(InputError, match=r"monday.* and .*tuesday.* both label"):
+        train(tmp_path / "mined", tmp_path / "run", checkpoint="edge", steps=1)

@@ -36,6 +36,7 @@ _HEAD_BYTES = 1 << 16
 _MOST_FILES_OPENED = 50  # of one suffix in one folder
 _COCO_NAME = re.compile(r"(.*(coco|annotation|instances).*|(train|val|test).*|labels|result)\.json")
 _NOT_BOXES = re.compile(r"(captions|person_keypoints|stuff|panoptic|image_info)_.*\.json")
+_OUR_RESULTS = re.compile(rb'"(core_ap50|blind_frames|stamp_ns)"')  # as in a result.json of eval's
 # A file's suffix and what its start holds. The first match counts.
 _SIGNS: list[tuple[tuple[str, ...], bytes, Reader]] = [
     ((".yaml", ".yml"), rb"(?im)^\W*names\W*:", read_yolo_yaml),
@@ -128,7 +129,8 @@ def _by_reader(files: list[Path]) -> dict[Reader, list[Path]]:
         if opened[file.suffix] > _MOST_FILES_OPENED:
             continue
         reader = _recognise(file)
-        if reader is None and _COCO_NAME.fullmatch(file.name.lower()):
+        named_as_coco = reader is None and _COCO_NAME.fullmatch(file.name.lower())
+        if named_as_coco and not _OUR_RESULTS.search(_head(file)):
             reader = read_coco  # which will say what is wrong with it
         if reader:
             found.setdefault(reader, []).append(file)
@@ -147,9 +149,13 @@ def _recognise(file: Path) -> Reader | None:
     signs = [sign for sign in _SIGNS if file.suffix.lower() in sign[0]]
     if not signs:
         return None
-    with file.open("rb") as stream:
-        head = stream.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 then reads as ASCII
+    head = _head(file)
     return next((reader for _, pattern, reader in signs if re.search(pattern, head)), None)
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 then reads as ASCII
 
 
 def is_one_dataset(folder: Path, exports: list[Export]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from yolo_cr_ros.datasets.discovery import Export, find_exports, is_one_dataset
 from yolo_cr_ros.datasets.formats.mot import read_mot
 from yolo_cr_ros.datasets.frames import Dataset, Frame, Labels
+from yolo_cr_ros.datasets.names import our_name
 from yolo_cr_ros.datasets.options import DEFAULT_OPTIONS, LabelOptions, Split
 from yolo_cr_ros.datasets.recordings import (
     has_ground_truth,
@@ -75,8 +76,21 @@ def _add_exports(
         labels = export.read(export.path, split, dataset.problems)
         alike[tuple(labels.classes) or export.path].append((export.path, labels))
     for group in alike.values():
+        _check_labelled_once(group)
         images = [image for _, labels in group for image in labels.images]
         _add(dataset, [path for path, _ in group], Labels(images, group[0][1].classes), options)
+
+
+def _check_labelled_once(exports: list[tuple[Path, Labels]]) -> None:
+    """An earlier export, left beside a later one, would teach again what was corrected."""
+    if len(exports) == 1:
+        return
+    first_exports: dict[str | Path, Path] = {}
+    for path, labels in exports:
+        for image in labels.images:
+            first = first_exports.setdefault(our_name(image.path) or image.path, path)
+            if first != path:
+                raise InputError(f"{first} and {path} both label {image.path.name}; name one")
 
 
 def _add(dataset: Dataset, files: list[Path], labels: Labels, options: LabelOptions) -> None:
