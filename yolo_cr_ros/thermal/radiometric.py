@@ -124,4 +124,4 @@ def _decode_jpeg_ls(data: bytes, pixel_count: int) -> NDArray[np.uint16] | None:
         frames = decoder.decode(av.Packet(data))
     except av.FFmpegError:
         return None
-    return frames[0].to_ndarray(format="gray16le") if frames else None
+    return np.asarray(frames[0].to_ndarray(format="gray16le"), np.uint16) if frames else None
