@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from yolo_cr_ros import Detections, Detector
+from yolo_cr_ros.class_names import FAMILIES
 from yolo_cr_ros.datasets.frames import Frame
 from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.detections import box_iou
@@ -23,7 +24,6 @@ from yolo_cr_ros.evaluation.scoring import score_frames
 from yolo_cr_ros.io.truth import Box, Truth
 from yolo_cr_ros.thermal.images import Grey, read_image
 from yolo_cr_ros.thermal.rendering import single_channel
-from yolo_cr_ros.training.calibration import FAMILIES
 
 Rows = Iterator[tuple[str, str]]
 Results = list[tuple[Truth, Detections]]

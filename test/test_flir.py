@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samples import cli
+from samples import ROOT, cli
 
 from yolo_cr_ros.datasets.layouts import read_dataset
 from yolo_cr_ros.datasets.playback import Labelled
 from yolo_cr_ros.detections import box_iou
 from yolo_cr_ros.io.replay import replay
+from yolo_cr_ros.model.checkpoint import SHIPPED_NAMES
 from yolo_cr_ros.pipeline.setup import CameraSetup
 
 pytest.importorskip("scipy")
@@ -28,16 +29,30 @@ def summary_of(dataset, raw=False):
     return summarise([score_observations(source, detector, observed)])
 
 
-def test_core_ap50_and_what_int8_loses(flir, tmp_path):
-    def core(backend):
-        assert cli("eval", flir, "--backend", backend, "--json", tmp_path / backend) == 0
-        summary = json.loads((tmp_path / backend).read_text())
-        assert summary["frames_trained_on"] == 0
-        return summary["core_ap50"]
+def stated_core_ap50(name):
+    lines = (ROOT / "docs/model-card.md").read_text().splitlines()
+    rows = [[cell.strip(" `*") for cell in line.split("|")] for line in lines]
+    header = next(row for row in rows if "edge" in row and "large" in row)
+    return float(next(row for row in rows if "Core AP50" in row)[header.index(name)])
 
-    eager, default = core("torch"), core("auto")
-    assert default >= 30
-    assert default >= eager - 1
+
+def core_ap50(flir, file, *options):
+    assert cli("eval", flir, "--json", file, *options) == 0
+    summary = json.loads(file.read_text())
+    assert summary["frames_trained_on"] == 0
+    return summary["core_ap50"]
+
+
+@pytest.mark.parametrize("name", SHIPPED_NAMES)
+def test_core_ap50_is_what_the_model_card_states(flir, tmp_path, name):
+    # int8 rounds a little differently on each kind of CPU.
+    measured = core_ap50(flir, tmp_path / "scores", "--checkpoint", name)
+    assert measured == pytest.approx(stated_core_ap50(name), abs=1)
+
+
+def test_int8_loses_under_a_point(flir, tmp_path):
+    eager = core_ap50(flir, tmp_path / "eager", "--backend", "torch")
+    assert core_ap50(flir, tmp_path / "default") >= eager - 1
 
 
 def test_raw_frames_score_as_flirs_rendering_does(flir):

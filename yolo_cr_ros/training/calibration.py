@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.class_names import canonical
+from yolo_cr_ros.class_names import FAMILIES, canonical
 from yolo_cr_ros.datasets.frames import Frame
 from yolo_cr_ros.detector import Detector
 from yolo_cr_ros.evaluation.records import Outcomes, Record, outcomes_by_class
@@ -18,9 +18,6 @@ from yolo_cr_ros.thermal.images import read_image
 log = logging.getLogger(__name__)
 
 Calibration = dict[str, ClassCalibration]
-
-# Kinds that are easily taken for each other. The first of each is the commonest.
-FAMILIES = {"vehicle": ("car", "truck", "bus", "other vehicle"), "two-wheeler": ("bike", "motor")}
 
 _LOWEST_SCORE = 0.03
 _PRIOR_STRENGTH = 3.0  # pulls a class with few boxes towards the fit over all classes

@@ -37,10 +37,16 @@ class Options:
     def given(self) -> dict[str, str]:
         """What differs from the defaults, which is the same after an upgrade has changed those."""
         return {
-            option.name: str(getattr(self, option.name))
+            option.name: _recorded(option.name, getattr(self, option.name))
             for option in fields(self)
             if getattr(self, option.name) != option.default and option.name != "compile"
         }
+
+
+def _recorded(name: str, value: object) -> str:
+    """Checkpoints are passed on, and should not tell where their maker keeps files."""
+    is_file = name in ("checkpoint", "teacher", "pretrained", "dictionary")
+    return Path(str(value)).name if is_file else str(value)
 
 
 @dataclass(frozen=True)
