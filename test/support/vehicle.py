@@ -31,6 +31,7 @@ BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 needs_launch = pytest.mark.skipif(
     not shutil.which("ros2"), reason="needs ros2 launch and launch_ros, which have no wheel"
 )
+DROPPED_ANSWER = "failed to send response"  # rclpy's words, where discovery was too slow
 PATIENCE = 60
 _numbers = itertools.count()
 
@@ -118,11 +119,14 @@ class Vehicle:
     def call(self, service_type, name, **request):
         if name not in self._clients:
             self._clients[name] = self.node.create_client(service_type, f"detector/{name}")
+            self.wait(self._clients[name].service_is_ready)
+            self.spin(0.3)  # the node must discover the client too, or it cannot answer
         client = self._clients[name]
         self.wait(client.service_is_ready)
+        dropped = self.log.count(DROPPED_ANSWER)
         future = client.call_async(service_type.Request(**request))
-        self.wait(future.done)
-        return future.result()
+        self.wait(lambda: future.done() or self.log.count(DROPPED_ANSWER) > dropped)
+        return future.result() if future.done() else self.call(service_type, name, **request)
 
     def set(self, name, value):
         parameter = Parameter(name, value=value).to_parameter_msg()
