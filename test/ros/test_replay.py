@@ -29,6 +29,12 @@ def bag(coco_folder, tmp_path):
     return tmp_path / "bag"
 
 
+def await_discovery(vehicle):
+    """A short bag can be over before the node has found the test's subscribers."""
+    vehicle.wait(vehicle.status)
+    vehicle.spin(0.5)
+
+
 def assert_equal_to_offline(vehicle, bag, *options):
     vehicle.wait(lambda: len(vehicle.detections) >= 12)
     assert cli("detect", bag, "--json", bag.parent / "offline.jsonl", *options) == 0
@@ -54,6 +60,7 @@ def test_lock_step_equals_offline(vehicle, bag):
 def test_the_recorded_rate_is_kept(vehicle, coco_folder, tmp_path):
     assert cli("bag", coco_folder, tmp_path / "slow", "--rate", 8) == 0
     vehicle.start()
+    await_discovery(vehicle)
     player = vehicle.start(command=(*PLAYER, str(tmp_path / "slow")))
     vehicle.wait(lambda: vehicle.detections)
     started = time.monotonic()
@@ -112,5 +119,6 @@ def test_a_bags_own_calibration_reaches_the_node(vehicle, frames, tmp_path):
             writer.write(connections[topic], number + 1, serialize_message(message))
     placed = vehicle.listen(Detection3DArray, "detections_3d")
     vehicle.start("camera_height:=1.5")
+    await_discovery(vehicle)
     vehicle.start(command=(*PLAYER, str(tmp_path / "bag"), "--lock-step"))
     assert vehicle.wait(lambda: placed)[0].detections
