@@ -65,7 +65,7 @@ def test_the_recorded_rate_is_kept(vehicle, coco_folder, tmp_path):
     vehicle.wait(lambda: vehicle.detections)
     started = time.monotonic()
     vehicle.wait(lambda: stamp_ns(vehicle.detections[-1].header) == 10**9 + 11 * 125_000_000)
-    assert time.monotonic() - started > 1
+    assert time.monotonic() - started > 0.6  # 1.4 s as recorded, and 0.1 s if it were not kept
     assert player.wait(30) == 0
 
 
