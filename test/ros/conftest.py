@@ -1,5 +1,6 @@
 import importlib.util
 import os
+from pathlib import Path
 
 import pytest
 
@@ -10,13 +11,20 @@ if not importlib.util.find_spec("rclpy"):
 @pytest.fixture(scope="session")
 def ros():
     import rclpy
+    from vehicle import DROPPED_ANSWER
 
-    from yolo_cr_ros.ros.dds.profile import keep_on_this_machine
+    from yolo_cr_ros.ros.dds.profile import keep_on_this_machine, profile_variable
 
     keep_on_this_machine()
     os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
     os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
-    rclpy.init()
+    # Python shows a warning once, and `Vehicle.call` counts them.
+    os.environ["PYTHONWARNINGS"] = f"always:{DROPPED_ANSWER}"
+    # Fast DDS reads the file once, for the first node. The processes under test must not see it.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(profile_variable(), str(Path(__file__).with_name("eager_discovery.xml")))
+        rclpy.init()
+        rclpy.create_node("first").destroy_node()
     yield
     rclpy.shutdown()
 

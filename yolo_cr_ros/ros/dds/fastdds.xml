@@ -23,6 +23,15 @@
         </locator>
         {spare_locators}
       </defaultUnicastLocatorList>
+      <!-- A planner that starts after us may not hear of us until the next announcement. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>500000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_frames</transport_id>
       </userTransports>

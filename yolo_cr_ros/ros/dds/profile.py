@@ -31,7 +31,7 @@ def large_frame_profile(spare_ports: Sequence[int] = ()) -> Iterator[None]:
         interfaces=_LOOPBACK_ONLY if os.environ.get("ROS_LOCALHOST_ONLY") == "1" else "",
         spare_locators="".join(map(_SPARE.format, spare_ports)),
     )
-    variable = _profile_variable()
+    variable = profile_variable()
     with tempfile.NamedTemporaryFile("w", prefix="yolo_cr_ros-", suffix=".xml") as file:
         file.write(profile)
         file.flush()
@@ -42,7 +42,7 @@ def large_frame_profile(spare_ports: Sequence[int] = ()) -> Iterator[None]:
             del os.environ[variable]
 
 
-def _profile_variable() -> str:
+def profile_variable() -> str:
     """Fast DDS 3, from Kilted on, renamed it and warns of the old name."""
     if distribution := os.environ.get("ROS_DISTRO"):
         renamed = distribution >= "kilted"

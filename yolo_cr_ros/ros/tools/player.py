@@ -31,7 +31,9 @@ log = logging.getLogger("yolo_cr_ros.player")  # under -m, __name__ is not ours
 _START_SECONDS = 600.0  # a first start may build a TensorRT engine
 _ANSWER_SECONDS = 30.0
 _ODOMETRY_LEAD_SECONDS = 0.01
-_SETTLE_SECONDS = 2.5  # a recorder or planner may discover the detector this much later than we do
+# The detector may not know of a recorder or planner until that next announces itself, which
+# Fast DDS does every 3 s.
+_SETTLE_SECONDS = 3.5
 
 
 class Player:
