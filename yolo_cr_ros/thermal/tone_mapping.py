@@ -7,7 +7,7 @@ offset of the pixels do not matter.
 
 import math
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,12 +18,8 @@ from yolo_cr_ros.thermal.images import Grey, Pixels
 _QUANTILES = np.linspace(0.002, 0.998, 49)
 _SAMPLES_ACROSS, _BASE_SIDE = 80, 160
 _TABLE_PLACES = np.arange(1024.0)
-_OUTPUT_SPAN = 215.0
-_NOISE_IN_GREY_LEVELS = 3.4  # the gain limit
-_LINEARITY = 0.5  # 0 is pure equalisation, 1 is a linear stretch
 _WIDEST_STEP = 12.0  # in median steps, so the gap between sky and road wastes few levels
 _TAIL_REACH = 0.5  # in spreads of the bulk; a hot exhaust takes no more of the range than this
-_DETAIL_GAIN = 1.5
 _SMOOTHING = 0.25
 _SCENE_CUT = 0.03  # a change of this share of the spread is followed at once
 
@@ -31,10 +27,20 @@ _SCENE_CUT = 0.03  # a change of this share of the spread is followed at once
 Knots = list[float]
 
 
+class Look(NamedTuple):
+    """The defaults are what benchmarks/tone_fit.py chooses, from training frames."""
+
+    span: float = 203.0  # grey levels from the coldest knot to the warmest
+    noise: float = 3.0  # in grey levels, which limits the gain
+    linearity: float = 0.5  # 0 is pure equalisation, 1 is a linear stretch
+    detail_gain: float = 3.0  # under a cold sky, small objects are faint against the scene's range
+
+
 class ToneMapper:
     """One camera's tone curve, smoothed from frame to frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, look: Look | None = None) -> None:
+        self._look = look or Look()
         self._knots: Knots = []
         self._correction: Any = None  # reused, as fresh memory costs more than filling it
 
@@ -46,7 +52,7 @@ class ToneMapper:
         if knots[0] == knots[-1]:  # a flat scene, in which at most a small object stands out
             detail = values - np.float32(knots[0])
             return np.rint(detail * (127 / (np.abs(detail).max() or 1)) + 128).astype(np.uint8)
-        levels, gain = _tone_curve(knots, _noise(rows, step))
+        levels, gain = _tone_curve(knots, _noise(rows, step), self._look)
 
         # The result is curve(base) + gain * (values - base), where base is the blurred frame.
         heights = [level - gain * knot for level, knot in zip(levels, knots, strict=True)]
@@ -73,17 +79,17 @@ def _knots(sample: Pixels) -> Knots:
     return knots
 
 
-def _tone_curve(knots: Knots, noise: float) -> tuple[Knots, float]:
+def _tone_curve(knots: Knots, noise: float, look: Look) -> tuple[Knots, float]:
     """The grey level of each knot, and the gain for detail in grey levels a raw unit."""
     steps = [higher - lower for lower, higher in pairwise(knots)]
     rising = sorted(filter(None, steps))
     widest = _WIDEST_STEP * rising[len(rising) // 2]
     steps = [min(step, widest) for step in steps]
-    scale = _OUTPUT_SPAN / sum(step**_LINEARITY for step in steps)
-    limit = _NOISE_IN_GREY_LEVELS / noise if noise else math.inf
-    rises = [step and min(scale * step**_LINEARITY, limit * step) for step in steps]
+    scale = look.span / sum(step**look.linearity for step in steps)
+    limit = look.noise / noise if noise else math.inf
+    rises = [step and min(scale * step**look.linearity, limit * step) for step in steps]
     levels = list(accumulate(rises, initial=128 - sum(rises) / 2))
-    return levels, min(_DETAIL_GAIN * _OUTPUT_SPAN / sum(steps), limit)
+    return levels, min(look.detail_gain * look.span / sum(steps), limit)
 
 
 def _noise(rows: Pixels, step: int) -> float:
