@@ -1,4 +1,4 @@
-"""Notices a camera that is upside down, on its side, black hot or read with a wrong row length.
+"""Notices a camera that is upside down, on its side or black hot.
 
 No rule of pixels tells these for every scene, but the network does: it finds far more in the
 picture once that is put right. Such a trial costs a search, so pixels first rule out what they can.
@@ -28,8 +28,6 @@ _RATIO_UNDER_A_TURNED_SKY = 1.25
 # How much warmer the ground is than the sky, in standard deviations of the picture.
 _CLEAR_SKY = 1.2
 _UNMISTAKABLE_SKY = 1.85
-_SLANTED = "scrambled: the whole picture is slanted, as if its row length were out by {}"
-_SLANT = 1.14  # between the steps along the two diagonals
 _TRIALS_OF_A_NEW_SCENE = 3
 _SECONDS_BETWEEN_TRIALS = 0.11
 _LONGEST_SECONDS_BETWEEN_TRIALS = 2.0
@@ -149,12 +147,6 @@ def _other_readings(
 ) -> Iterator[tuple[Grey, str]]:
     """The picture as it would be under each other setting that its pixels leave possible."""
     grey, thumbnail = inspection.grey, inspection.thumbnail
-    falling = cv2.norm(thumbnail[1:, 1:], thumbnail[:-1, :-1], cv2.NORM_L1)
-    rising = cv2.norm(thumbnail[1:, :-1], thumbnail[:-1, 1:], cv2.NORM_L1)
-    if max(falling, rising) > _SLANT * min(falling, rising):
-        for pixels in (1, 2) if falling < rising else (-1, -2):
-            straight = np.resize(grey, (len(grey), max(grey.shape[1] + pixels, 1)))
-            yield _fitted(straight, grey.shape), _SLANTED.format(abs(pixels))
     portrait = len(grey) > grey.shape[1]
     if sky_on[0] > (_UNMISTAKABLE_SKY if portrait else _CLEAR_SKY):
         return

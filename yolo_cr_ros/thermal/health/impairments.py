@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.thermal.exposure import MAX_GAIN
+from yolo_cr_ros.thermal.health.alignment import shifted_share
 from yolo_cr_ros.thermal.health.coverage import Coverage
 from yolo_cr_ros.thermal.health.scanlines import Scanlines
 from yolo_cr_ros.thermal.images import Grey
@@ -40,6 +41,7 @@ _SEAM = 3.4
 _BLOCKINESS = 2.4
 _SHIFTED_ROWS = 0.9
 _JITTERING_ROWS = 0.45
+_SHIFTED_SHARE = 0.7
 _FAINT_ENERGY = 100.0  # in a fainter scene, mere row noise would pass for a shift
 _WRAPPING_STEP = 200  # grey levels
 _WRAPPING_SHARE = 0.33
@@ -59,6 +61,7 @@ def find_impairments(grey: Grey, coverage: Coverage, tone_mapped: bool) -> list[
         _squeezed(counts, gain) or _covered(coverage) or _clipped(counts),
         _striped(rows, columns, gain)
         or _scrambled(rows, columns, leniency=2 if max(grey.shape) <= _TINY_SIDE else 1)
+        or _misaligned(grey)
         or _noisy(rows, noise_gain, tone_mapped)
         or _blurred(rows, columns, coverage)
         or _spattered(grey, coverage),
@@ -118,6 +121,12 @@ def _scrambled(rows: Scanlines, columns: Scanlines, leniency: float) -> str | No
     at_random = columns.energies[2] < 1.25 * columns.energies[1]
     if shift > leniency * (_JITTERING_ROWS if at_random else _SHIFTED_ROWS):
         return "scrambled: rows do not line up over the whole picture"
+    return None
+
+
+def _misaligned(grey: Grey) -> str | None:
+    if shifted_share(grey) > _SHIFTED_SHARE:
+        return "scrambled: the whole picture is slanted or ragged, as if its row length were wrong"
     return None
 
 
