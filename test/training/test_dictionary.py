@@ -40,3 +40,11 @@ def test_builds_a_dictionary_that_fits(street, tmp_path, extractor):
     before = Checkpoint.load("edge").dictionary.entries if extractor == "detector" else 0
     changed = (dictionary.entries != before).any(1)
     assert set(np.compress(changed, dictionary.classes)) == {"person", "car"}
+
+
+def test_data_of_one_class_is_said_to_change_nothing(street, tmp_path, caplog):
+    data = write_coco(tmp_path / "data", street[:2])
+    assert cli("dictionary", data, "--class-map", "car=", "--out", tmp_path / "entries") == 0
+    assert "changes none" in caplog.text
+    rebuilt = Checkpoint.load("edge", tmp_path / "entries").dictionary
+    assert (rebuilt.entries == Checkpoint.load("edge").dictionary.entries).all()

@@ -11,7 +11,7 @@ import numpy as np
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model import storage
-from yolo_cr_ros.model.architecture import ARCHITECTURES, Architecture
+from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
 
 log = logging.getLogger(__name__)
@@ -123,7 +123,7 @@ class Checkpoint:
 
 
 def locate(source: str | Path) -> Path:
-    if str(source) in ARCHITECTURES:
+    if str(source) in SHIPPED_NAMES:
         return SHIPPED_FOLDER / f"{source}.safetensors"
     return Path(os.path.expanduser(source))
 

@@ -3,7 +3,7 @@
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -122,10 +122,14 @@ def decode_image(data: bytes, keep_size: bool = True) -> Pixels:
     return image
 
 
+def scaled_shape(shape: Sequence[int], scale: float) -> list[int]:
+    return [max(round(side * scale), 1) for side in shape]
+
+
 def resize(grey: Grey, scale: float) -> Grey:
     if scale == 1:
         return grey
-    size = [max(round(side * scale), 1) for side in grey.shape[::-1]]
+    size = scaled_shape(grey.shape, scale)[::-1]
     return cv2.resize(grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 
 

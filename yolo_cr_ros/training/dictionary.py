@@ -100,7 +100,10 @@ def build_dictionary(
     if absent := ", ".join(np.compress(means.counts == 0, classes)):
         if old and old.extractor == extractor.name:
             entries = means.entries_beside(torch.tensor(old.entries))
-            log.info("the data has no %s, so those entries stay as they were", absent)
+            if means.counts.count_nonzero() == 1:
+                log.warning("entries say how classes differ, so data of one class changes none")
+            else:
+                log.info("the data has no %s, so those entries stay as they were", absent)
         else:
             log.warning("the data has no %s, so those entries are zero", absent)
     return Dictionary(classes, entries.numpy(), extractor.name, extractor.made_for)

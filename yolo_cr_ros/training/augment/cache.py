@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from yolo_cr_ros.thermal.images import Grey, read_image, resize
+from yolo_cr_ros.thermal.images import Grey, read_image, resize, scaled_shape
 from yolo_cr_ros.thermal.rendering import to_grey
 
 # Where /dev/shm is too small, as Docker's 64 MB are, this falls back to a temporary file.
@@ -30,10 +30,7 @@ class FrameCache:
         self._paths = paths
         # Enlarging is left to the crop, which saves memory and a blur.
         self.scales = [min(longest_side / max(shape), 1) for shape in shapes]
-        self._shapes = [
-            [max(round(side * scale), 1) for side in shape]
-            for shape, scale in zip(shapes, self.scales, strict=True)
-        ]
+        self._shapes = list(map(scaled_shape, shapes, self.scales))
         ends = np.prod(self._shapes, 1).cumsum()
         self._ends = ends[ends <= most_bytes].tolist()
         self._pixels = shared_array("B", max(self._ends, default=1))
