@@ -12,7 +12,7 @@ _MARGIN = 8  # one part in this many is left out at each side
 _REACH = 12  # pixels
 _SLOPE_WIDTH = 2
 _STEEPEST_SLOPE = 24  # grey levels, so that one bright diagonal edge cannot decide a row
-_LEAST_LIKENESS = 0.2  # by chance, noise reaches about 0.15
+_LEAST_SIGNIFICANCE = 4.3  # in standard deviations of the likeness of mere noise
 _LEAST_ADVANTAGE = 0.04
 
 
@@ -33,7 +33,7 @@ def shifted_share(grey: Grey) -> float:
     sizes = np.linalg.norm(upper, axis=1) * np.linalg.norm(moved[:, _REACH], axis=1)
     likeness = np.einsum("psx,px->ps", moved, upper) / (sizes[:, None] + 1)
     best = likeness.max(1)
-    matched = best > _LEAST_LIKENESS
+    matched = best > _LEAST_SIGNIFICANCE / np.sqrt(upper.shape[1])
     shifted = matched & (best > likeness[:, _REACH] + _LEAST_ADVANTAGE)
     return int(shifted.sum()) / max(int(matched.sum()), _LEAST_MATCHED)
 
