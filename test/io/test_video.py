@@ -5,7 +5,7 @@ from foreign_files import damage_packet, write_video
 
 from yolo_cr_ros import InputError
 from yolo_cr_ros.io.readers import open_source
-from yolo_cr_ros.thermal.rendering import to_grey
+from yolo_cr_ros.thermal.rendering import single_channel, to_grey
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,8 @@ def test_sixteen_bits_come_out_as_they_went_in(tmp_path, raw, name, codec, store
 @pytest.mark.parametrize("stored", ["gbrp16le", "yuv444p16le", "gray14le"])
 def test_other_deep_formats_keep_their_detail(tmp_path, raw, stored):
     [frame] = open_source(write_video(tmp_path / "a.mkv", raw[:1], stored=stored))
-    assert np.abs(to_grey(frame.image).astype(int) - to_grey(raw[0])).mean() < 3
+    # These formats rescale the counts. At 8 bits, the scene would be left with a few levels.
+    assert np.corrcoef(single_channel(frame.image).ravel(), raw[0].ravel())[0, 1] > 0.999
 
 
 @pytest.mark.parametrize(
