@@ -90,8 +90,8 @@ def found_of(
     for truth, found in results:
         height = heights(truth.xyxy)
         wanted = named(truth.labels, [name]) & (height >= least) & (height < most)
-        hits += np.isin(np.flatnonzero(wanted), match(truth, found)).sum()
-        total += wanted.sum()
+        hits += int(np.isin(np.flatnonzero(wanted), match(truth, found)).sum())
+        total += int(wanted.sum())
     return hits, total
 
 
@@ -100,8 +100,8 @@ def right_of(results: Results, name: str, least: float) -> tuple[int, int]:
     hits = total = 0
     for truth, found in results:
         wanted = named(found.labels, [name]) & (heights(found.xyxy) >= least)
-        hits += (match(truth, found)[wanted] >= 0).sum()
-        total += wanted.sum()
+        hits += int((match(truth, found)[wanted] >= 0).sum())
+        total += int(wanted.sum())
     return hits, total
 
 
@@ -109,7 +109,8 @@ def rare_vehicles_boxed(results: Results) -> tuple[int, int]:
     hits = total = 0
     for truth, found in results:
         rare = truth.xyxy[named(truth.labels, RARE_VEHICLES) & (heights(truth.xyxy) >= 32)]
-        hits += (box_iou(rare, found.xyxy[named(found.labels, VEHICLES)]) >= 0.5).any(1).sum()
+        vehicles = found.xyxy[named(found.labels, VEHICLES)]
+        hits += int((box_iou(rare, vehicles) >= 0.5).any(1).sum())
         total += len(rare)
     return hits, total
 
@@ -145,7 +146,7 @@ def boxes_on_text(detector: Detector, frames: list[Frame]) -> int:
         found = detector(np.array(picture))
         unmatched = found.xyxy[match(frame.truth, found, same_class=False) < 0]
         for left, top, right, bottom in unmatched.astype(int):
-            count += inked[top : bottom + 1, left : right + 1].mean() > 0.5
+            count += bool(inked[top : bottom + 1, left : right + 1].mean() > 0.5)
     return count
 
 

@@ -124,3 +124,10 @@ def test_what_is_no_video_is_refused_for_its_reason(tmp_path, grey):
     (tmp_path / "notes.txt").write_text("FFmpeg can draw this.\n" * 999)
     with pytest.raises(InputError, match="not an image"):
         open_source(tmp_path / "notes.txt")
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, grey):
+    path = write_video(tmp_path / "a.avi", grey, "ffv1", "gray")
+    assert b"Lavf" in path.read_bytes()  # in the tag that names the encoder
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Läuf".encode("latin-1")))
+    assert len(list(open_source(path))) == len(grey)

@@ -64,5 +64,5 @@ def _recall_by(
             name = f"{low}-{high}"
             inside = (values >= low) & (values < high)
         boxes = int(inside.sum())
-        bands[name] = {"boxes": boxes, "recall": percent(found[inside].sum(), boxes)}
+        bands[name] = {"boxes": boxes, "recall": percent(int(found[inside].sum()), boxes)}
     return bands

@@ -30,7 +30,7 @@ def noise(frame: Pixels, rng: Generator, sigma: float, grain: float = 0) -> Pixe
 
 
 def column_noise(frame: Pixels, rng: Generator, sigma: float, width: int = 1) -> Pixels:
-    offsets = rng.normal(0, sigma, frame.shape[1]).repeat(width)
+    offsets = np.repeat(rng.normal(0, sigma, frame.shape[1]), width)
     return _add(frame, offsets[: frame.shape[1]])
 
 

@@ -100,7 +100,7 @@ def _array_frames(file: Path) -> Iterator[Pixels]:
         array = np.lib.format.open_memmap(file, "r")  # never unpickles, and reads as it goes
     except ValueError as error:
         raise InputError(f"it is not a whole array of numbers: {one_line(error)}") from None
-    stack = array
+    stack: Pixels = array
     if stack.ndim == 2 or (stack.ndim == 3 and stack.shape[2] in _CHANNEL_COUNTS):
         stack = stack[None]
     if stack.ndim == 4 and stack.shape[1] in _CHANNEL_COUNTS:  # torch's order

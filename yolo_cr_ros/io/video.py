@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -18,6 +19,10 @@ from yolo_cr_ros.thermal.yuv import is_neutral
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg would draw a text file as a video
 _SMEARED = "damaged video: this frame is built on a damaged one, so parts of it may be stale"
 _MOST_READ_ERRORS = 100
+# Before release 19, which has no such option, PyAV refuses a file whose tags are not UTF-8.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 _FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 
 
@@ -80,7 +85,7 @@ def _open(path: Path) -> InputContainer:
         return av.open(
             f"file:{path.absolute()}",
             container_options={"protocol_whitelist": "file"},
-            metadata_errors="replace",
+            **_LENIENT_TAGS,
         )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -49,8 +49,8 @@ def associate(tracks: Predicted, found: Measured) -> tuple[Rows, Rows]:
     near = abs(tracks.boxes[:, :1] - found.boxes[:, 0]) < reach[:, None]
     rows, columns = np.nonzero(near & (tracks.families[:, None] == found.families))
 
-    expected = tracks.boxes.take(rows, axis=0)
-    boxes = found.boxes.take(columns, axis=0)
+    expected = tracks.boxes[rows]
+    boxes = found.boxes[columns]
     noise = found.variances.take(columns, axis=0)
     variances = tracks.variances.take(rows, axis=0) + noise
     misfits = (_TAIL + 1) * np.log1p((boxes - expected) ** 2 / (_TAIL * variances))

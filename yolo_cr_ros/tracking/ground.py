@@ -123,7 +123,7 @@ class Ground:
         if len(feet.rows) > _MOST_FEET or not usable.all():
             turn = np.flatnonzero(usable)
             turn = turn[np.argsort(-unused[feet.rows[turn]], kind="stable")[:_MOST_FEET]]
-            feet = Feet(*(values[turn] for values in feet))
+            feet = Feet._make(values[turn] for values in feet)
         count = np.arange(len(feet.rows))
         own = _SHARED + 2 * feet.rows
         jacobian = np.zeros((len(count), len(self._mean)))
@@ -161,8 +161,8 @@ class Ground:
         if not len(errors):
             return 0.0
         weights = 1 / variances
-        shared = weights @ errors / weights.sum()
-        variance = 1 / weights.mean()
+        shared = float(weights @ errors / weights.sum())
+        variance = float(1 / weights.mean())
         fresh = self._fresh
         self._lag += fresh * (shared - self._lag)
         sudden = shared**2 - _LURCH_SIGMAS**2 * variance

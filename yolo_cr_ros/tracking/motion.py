@@ -52,7 +52,7 @@ class MotionFilter:
             return -self._ego.forward, -self._ego.left
         # The mean of the others, drawn towards 0 while those are few or unsure.
         weights = 1 / (self.covariances[:, 2, 2] + _SPEED_SPREAD**2)
-        return weights @ self.states[:, 2] / (weights.sum() + _STANDSTILL_WEIGHT), 0.0
+        return float(weights @ self.states[:, 2] / (weights.sum() + _STANDSTILL_WEIGHT)), 0.0
 
     def predict(self, seconds: float, accelerations: Floats, ego: EgoMotion | None) -> None:
         transition = np.eye(4)

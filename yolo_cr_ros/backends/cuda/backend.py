@@ -182,7 +182,7 @@ class CudaBackend(Backend):
         return replayer
 
 
-def _slack(logits: Floats) -> Floats:
+def _slack(logits: Floats) -> np.ndarray:
     """Rounding grows with a logit, and those of the background can be below -100."""
     return 1 + np.abs(logits) / 10
 

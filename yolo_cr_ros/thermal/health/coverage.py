@@ -97,7 +97,7 @@ class Coverage:
         moderate = self._strong & (self._coarse < _TEXTURE_OF_TEXT)
         if widespread and np.count_nonzero(moderate) > _MORE_THAN_CAPTIONS * count:
             return False
-        return np.count_nonzero(self.shapes & ~_near_ink(self._grey)) < _LEAST_SCENE * count
+        return bool(np.count_nonzero(self.shapes & ~_near_ink(self._grey)) < _LEAST_SCENE * count)
 
     @cached_property
     def shapes(self) -> Cells:

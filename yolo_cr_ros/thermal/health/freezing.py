@@ -129,7 +129,7 @@ def moves_in(changed: NDArray[np.bool_], xyxy: NDArray[np.float32]) -> bool:
         columns = slice(max(round(left - slack), 0), round(right + slack))
         if np.count_nonzero(changed[rows, columns].any(1)) >= (bottom - top) / 2:
             unexplained[rows, columns] = False
-    return np.count_nonzero(unexplained) <= np.count_nonzero(changed) / 2
+    return bool(np.count_nonzero(unexplained) <= np.count_nonzero(changed) / 2)
 
 
 def _sample(picture: Pixels) -> Pixels:

@@ -80,7 +80,7 @@ def _span(counts: NDArray[np.intp]) -> int:
 def _squeezed(counts: NDArray[np.intp], gain: float) -> str | None:
     # A sun too large to count as an outlier is white, and holds back the stretch.
     span = _span(counts[1:-1])
-    levels = min(span, np.count_nonzero(counts))
+    levels = min(span, int(np.count_nonzero(counts)))
     if levels >= _LEAST_LEVELS and span * gain >= _LEAST_STRETCHED_LEVELS:
         return None
     return (
