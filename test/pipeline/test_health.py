@@ -241,7 +241,8 @@ def test_grey_with_coloured_boxes_and_text_is_read(detector, street):
     marked = cv2.cvtColor(to_grey(street[0].image), cv2.COLOR_GRAY2BGR)
     cv2.rectangle(marked, (40, 40), (600, 480), (0, 255, 0), 2)
     cv2.putText(marked, "MAX 36.6 C  CAM 2", (20, 30), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 255), 2)
-    marked[100:400, 620:636] = cv2.applyColorMap(np.arange(300).astype(np.uint8), cv2.COLORMAP_JET)
+    scale = np.arange(300).astype(np.uint8)[:, None]
+    marked[100:400, 620:636] = cv2.applyColorMap(scale, cv2.COLORMAP_JET)
     found = detector(marked)
     assert (found.fault, found.warning) == (None, None)
     assert recall(found, street[0].truth) >= 0.8

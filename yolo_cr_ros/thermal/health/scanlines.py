@@ -81,7 +81,8 @@ class Scanlines:
         A lens spreads real edges over a few pixels, and few are straight across the picture.
         """
         steps = self._step_profile
-        around = cv2.dilate(steps, _NEIGHBOURS).ravel()
+        # OpenCV 4 takes a flat array as a column, and OpenCV 5 as a row.
+        around = cv2.dilate(steps[:, None], _NEIGHBOURS).ravel()
         abruptness = steps / (around + _CALM_STEP)
         abruptness[steps == _LARGEST_COUNTED_STEP] = np.inf  # a great step in every line
         places = (self._start + np.arange(1, len(steps) + 1)) / self._length
