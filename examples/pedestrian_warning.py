@@ -53,7 +53,8 @@ class PedestrianWarning(Node):
         self._latest = "blind"
         self._clear_frames = 0
         self._confirmed_ids: set[str] = set()
-        self._camera_doubt: str | None = None
+        # A camera whose status goes by another name may be impaired without our hearing of it.
+        self._camera_doubt: str | None = f"no status named '{self._camera_status}' on /diagnostics"
 
         self._advice = self.create_publisher(String, "advice", 10)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from drives import CAMERA_HEIGHT, SIZE, K, Thing, box_of
 from nav_msgs.msg import Odometry
 from samples import ROOT, cli, detections, json_lines
@@ -100,7 +101,7 @@ def test_the_example_planner_does_not_take_an_impaired_camera_for_a_clear_road(v
     vehicle.wait(lambda: advice[-1].data == "clear", camera.send)
 
 
-def test_the_example_planner_is_unsure_of_someone_who_is_not_yet_a_track(vehicle):
+def test_the_example_planner_is_unsure_without_a_status_and_of_someone_not_yet_a_track(vehicle):
     vehicle.start(command=PLANNER)
     advice = vehicle.listen(String, "advice")
     clouds = vehicle.node.create_publisher(PointCloud2, "obstacles", 1)
@@ -116,7 +117,18 @@ def test_the_example_planner_is_unsure_of_someone_who_is_not_yet_a_track(vehicle
         clouds.publish(to_obstacles(build, Header(), seen))
         placed.publish(to_detections_3d(build, Header(), seen))
 
-    vehicle.wait(lambda: advice and advice[-1].data == "clear", lambda: send([Thing(14, 5)]))
+    vehicle.wait(lambda: advice and advice[-1].data != "blind", lambda: send([]))
+    name = f"{vehicle.namespace[1:]}/detector: camera"
+    assert advice[-1].data == f"unsure: no status named '{name}' on /diagnostics"
+
+    healthy = DiagnosticArray(status=[DiagnosticStatus(name=name, level=DiagnosticStatus.OK)])
+    statuses = vehicle.node.create_publisher(DiagnosticArray, "/diagnostics", 1)
+
+    def send_someone_beside_the_path():
+        statuses.publish(healthy)
+        send([Thing(14, 5)])
+
+    vehicle.wait(lambda: advice[-1].data == "clear", send_someone_beside_the_path)
     vehicle.wait(lambda: "someone may be at 14 m" in advice[-1].data, lambda: send([Thing(14)]))
 
 
