@@ -138,7 +138,9 @@ def test_a_calibration_that_does_not_fit_is_reported_and_not_used(lens):
     assert len(followed.detections) == 1
 
 
-@pytest.mark.parametrize(("k", "model"), [(np.zeros(9), "plumb_bob"), (K, "mystery")])
+@pytest.mark.parametrize(
+    ("k", "model"), [(np.zeros(9), "plumb_bob"), (K * [[1], [1], [0]], "plumb_bob"), (K, "mystery")]
+)
 def test_an_unusable_calibration_is_refused(k, model):
     with pytest.raises(InputError, match="camera_info"):
         Lens(k, (640, 512), model, [0] * 5)
@@ -170,6 +172,21 @@ def test_settings_win_over_the_transforms():
 def test_images_that_name_the_cameras_body_frame_are_placed_as_well():
     mount = linked(np.eye(3), (2, 0, 1.5)).find_mount()
     np.testing.assert_allclose(mount.optical_to_level, LEVEL_CAMERA, atol=1e-9)
+
+
+@pytest.mark.parametrize("axle_height", [None, 0.3])
+def test_images_that_name_the_vehicles_own_frame_are_placed_along_its_axes(axle_height):
+    parents = {}
+    if axle_height:
+        parents["base_link"] = ("base_footprint", pose_matrix(np.eye(3), (0, 0, axle_height)))
+    setup = replace(setup_of(), transforms=StaticTransforms(parents), frame_id="base_link")
+    assert replace(setup, mount=MountSettings()).find_mount() is None
+
+    followed = follow(PERSON, setup)
+    assert followed.mount.target_frame == "base_link"
+    in_base = followed.positions.moved(followed.mount.level_to_target).positions[0]
+    expected = position(PERSON, setup_of()) - (0, 0, axle_height or 0)
+    np.testing.assert_allclose(in_base, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])

@@ -44,6 +44,8 @@ class Lens:
         self._matrix = values.reshape(3, 3)
         if not (np.isfinite(values).all() and min(*self._matrix.diagonal()[:2], *size) > 0):
             raise InputError("camera_info has no focal length or size: the camera is uncalibrated")
+        if np.linalg.det(self._matrix) == 0:
+            raise InputError("camera_info has no camera matrix: K's last row must be 0, 0, 1")
         self._size = size
         self._region = region or (0, 0, *size)
         self._binning = binning

@@ -85,12 +85,19 @@ def find_mount(
     by_settings = Mount.pitched(settings.camera_height, settings.camera_pitch).optical_to_level
     by_settings = by_settings @ optical_to_upright
     # A robot among several has a prefix on all its frames.
-    prefix, slash, _ = settings.target_frame.rpartition("/")
-    candidates = [*(prefix + slash + name for name in _GROUND_FRAMES), settings.target_frame]
-    for vehicle_frame in candidates:
+    prefix, slash, _ = settings.target_frame.lstrip("/").rpartition("/")
+    ground_frames = [prefix + slash + name for name in _GROUND_FRAMES]
+    frame_id = frame_id.lstrip("/")
+    for vehicle_frame in (*ground_frames, settings.target_frame):
         if (camera := transforms.lookup(vehicle_frame, frame_id)) is not None:
             break
-    if camera is None or vehicle_frame == frame_id.lstrip("/"):
+    if camera is not None and frame_id in ground_frames:
+        # The driver names the vehicle's own frame. That does not say how high the camera is, and
+        # optical axes published under that name would put everything in the sky.
+        if not settings.camera_height:
+            return None
+        camera[2, 3] = settings.camera_height
+    elif camera is None or vehicle_frame == frame_id:
         return Mount(settings.camera_height, by_settings) if settings.camera_height else None
 
     optical_to_vehicle = camera[:3, :3]
