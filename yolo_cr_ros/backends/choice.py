@@ -35,6 +35,10 @@ def is_installed(name: str) -> bool:
     return importlib.util.find_spec(RUNTIMES[name][0]) is not None
 
 
+def suits_openvino() -> bool:
+    return _is_x86() and is_installed("openvino")
+
+
 def open_backend(
     name: str, checkpoint: Checkpoint, threads: int, canvas: tuple[int, int]
 ) -> Backend:
@@ -54,9 +58,13 @@ def open_backend(
     raise InputError("; ".join(failures))
 
 
+def _is_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
 def _fastest_first() -> list[str]:
     names = ["onnxruntime", "eager"]
-    if platform.machine().lower() in ("x86_64", "amd64"):
+    if _is_x86():
         names.insert(0, "openvino")
     if has_nvidia_gpu():
         names.insert(0, "cuda")

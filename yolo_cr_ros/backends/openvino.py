@@ -49,10 +49,9 @@ class OpenVinoBackend(CompiledBackend):
 
     def _compile(self, rows: int, columns: int) -> CompiledNetwork:
         def compile_anew() -> bytes:
-            model = _CORE.read_model(cached_onnx(self._checkpoint, int8=True))
-            model.reshape([1, 1, rows, columns])
+            onnx = cached_onnx(self._checkpoint, int8=True)
             exported = io.BytesIO()
-            _CORE.compile_model(model, "CPU", _CONFIG).export_model(exported)
+            compile_onnx(onnx, (rows, columns)).export_model(exported)
             return exported.getvalue()
 
         # Importing a compiled model takes a tenth of the time of compiling it.
@@ -69,6 +68,13 @@ class OpenVinoBackend(CompiledBackend):
             return outputs
 
         return run
+
+
+def compile_onnx(onnx: bytes, canvas: tuple[int, int], threads: int = 0) -> Any:
+    """OpenVINO's model for one canvas at a time. 0 threads lets it choose."""
+    model = _CORE.read_model(onnx)
+    model.reshape([1, 1, *canvas])
+    return _CORE.compile_model(model, "CPU", _CONFIG | {"INFERENCE_NUM_THREADS": threads})
 
 
 def _machine_key() -> str:

@@ -14,11 +14,11 @@ from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.model.architecture import Architecture
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.model.folding import fold
-from yolo_cr_ros.model.loading import build_network
 from yolo_cr_ros.model.network import NetworkOutputs
+from yolo_cr_ros.training.hardware import Hardware
 from yolo_cr_ros.training.loss import LEAST_QUALITY_A_CANVAS
 from yolo_cr_ros.training.recipe import Recipe
+from yolo_cr_ros.training.teacher import open_teacher
 
 _OBJECT_POINT_SHARE = 1 / 12  # boxes are compared at the teacher's best points only
 
@@ -33,16 +33,16 @@ class DistillationLoss(nn.Module):
         student: Architecture,
         student_classes: Sequence[str],
         recipe: Recipe,
-        dtype: torch.dtype,
+        hardware: Hardware,
     ) -> None:
         super().__init__()
         theirs = teacher.architecture
         if (theirs.strides, theirs.side_bins) != (student.strides, student.side_bins):
             raise InputError("the teacher has other strides or side bins than the student")
         self._recipe = recipe
-        self._dtype = dtype
+        self._hardware = hardware
         self._bins = len(student.side_bins)
-        self.teacher = fold(build_network(teacher)).to(dtype)
+        self.teacher = open_teacher(teacher, hardware, recipe.tiling.canvas)
         teacher_classes = [canonical(name) for name in teacher.classes]
         shared = [name for name in teacher_classes if name in student_classes]
         for owner, classes in (("teacher", teacher_classes), ("student", student_classes)):
@@ -60,7 +60,7 @@ class DistillationLoss(nn.Module):
     ) -> dict[str, Tensor]:
         """The weighted terms, by name. `weights` has the shape of the student's class logits."""
         with torch.no_grad():
-            teacher = self.teacher(grey.to(self._dtype))
+            teacher = self.teacher(grey)
         scores = teacher.class_logits.index_select(2, self.teacher_columns).float().sigmoid()
         best_scores, points = scores.amax(2).topk(int(scores.shape[1] * _OBJECT_POINT_SHARE))
         total = best_scores.sum().clamp(min=LEAST_QUALITY_A_CANVAS * len(grey))
@@ -94,7 +94,7 @@ class DistillationLoss(nn.Module):
         errors = []
         for adapter, level, target in zip(self.adapters, own, theirs, strict=True):
             standardised = F.batch_norm(target, None, None, training=True, eps=1e-2)
-            with torch.autocast(level.device.type, torch.bfloat16, self._dtype == torch.bfloat16):
+            with self._hardware.autocast():
                 guess = adapter(level)
-            errors.append(F.mse_loss(guess, standardised).float())
+            errors.append(F.mse_loss(guess, standardised.to(guess.dtype)).float())
         return torch.stack(errors).mean()

@@ -121,7 +121,7 @@ class _Run:
         distillation = None
         if plan.teacher:
             distillation = DistillationLoss(
-                plan.teacher, plan.architecture, self._classes, plan.recipe, hardware.dtype
+                plan.teacher, plan.architecture, self._classes, plan.recipe, hardware
             )
         parents_classes = None
         if plan.parent and plan.fine_tunes:
