@@ -48,6 +48,15 @@ def test_the_command_refits_only_what_the_data_can_judge(coco_folder, tmp_path):
     assert after.calibration["sign"] == before.calibration["sign"]
 
 
+def test_a_checkpoint_runs_at_the_size_that_it_was_calibrated_for(coco_folder, tmp_path):
+    common = ["calibrate", coco_folder, "--held-out=1", "--out", tmp_path / "new"]
+    assert cli(*common, "--input-size=10") != 0
+    assert cli(*common, "--input-size=320") == 0
+    resized = Checkpoint.load(tmp_path / "new")
+    assert resized.architecture.input_size == 320
+    assert resized.weights_digest() == Checkpoint.load("edge").weights_digest()
+
+
 def test_a_fine_tunes_rare_vehicles_keep_their_own_thresholds(coco_folder, detector):
     parent = detector.checkpoint
     inherited = dict.fromkeys(parent.classes, ClassCalibration(threshold=0.3))

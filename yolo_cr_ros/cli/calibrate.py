@@ -2,11 +2,13 @@
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from yolo_cr_ros.cli.label_options import add_label_options, label_options_from
 from yolo_cr_ros.cli.options import add_overwrite, check_outputs
 from yolo_cr_ros.errors import InputError
+from yolo_cr_ros.settings import ModelSettings
 from yolo_cr_ros.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -23,6 +25,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="As in training, or 1 for data that it was not trained on. Default: %(default)s.",
     )
+    parser.add_argument(
+        "--input-size",
+        type=int,
+        default=0,
+        metavar="PIXELS",
+        help="Calibrate for this size, which the result then runs at. Default: the checkpoint's.",
+    )
     add_label_options(parser)
     add_overwrite(parser)
 
@@ -38,6 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
     outputs = [arguments.out, dictionary_beside(arguments.out)]
     check_outputs(outputs, arguments.data, arguments.overwrite)
     checkpoint = Checkpoint.load(arguments.checkpoint)
+    if input_size := ModelSettings(input_size=arguments.input_size).input_size:
+        architecture = replace(checkpoint.architecture, input_size=input_size)
+        checkpoint = replace(checkpoint, architecture=architecture)
     held_out = []
     for source in arguments.data:
         dataset = read_dataset([source], "train", label_options_from(arguments))

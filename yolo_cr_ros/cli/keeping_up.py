@@ -31,7 +31,7 @@ class Trial(NamedTuple):
 
 
 def best_first(settings: ModelSettings) -> list[Option]:
-    """For a user's own model, sizes fall from the one that it was trained at."""
+    """For a user's own model, sizes fall from its own."""
     if settings.checkpoint in SHIPPED_NAMES and not settings.dictionary:
         options = [
             Option(name, int(size), score)
