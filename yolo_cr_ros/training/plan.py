@@ -1,8 +1,9 @@
 """From what a user asks for to all that decides a run. The command line adds nothing to this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TypeVar
 
 from yolo_cr_ros.errors import InputError, unknown_name
 from yolo_cr_ros.model.architecture import ARCHITECTURES, CELL, Architecture
@@ -11,6 +12,8 @@ from yolo_cr_ros.settings import ModelSettings
 from yolo_cr_ros.training.recipe import RECIPES, Recipe
 
 PRETRAINED_BACKBONE = "facebook/detr-resnet-50"
+
+Choice = TypeVar("Choice", Recipe, Architecture)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], 
         raise InputError("--held-out must be from 0 to 0.5, and --seed at least 0")
     parent = Checkpoint.load(options.checkpoint) if options.checkpoint else None
     teacher = Checkpoint.load(options.teacher) if options.teacher else None
-    recipe = _recipe(options.recipe)
+    recipe = _chosen("recipe", options.recipe, RECIPES)
     architecture = _architecture(options, recipe, parent)
     if options.recipe == "default" and architecture.backbone_type == "resnet50":
         recipe = RECIPES["large"]
@@ -111,12 +114,13 @@ def _fine_tunes(options: Options, parent: Checkpoint | None, architecture: Archi
     return replace(parent.architecture, input_size=architecture.input_size) == architecture
 
 
-def _recipe(recipe: str | Recipe) -> Recipe:
-    if isinstance(recipe, Recipe):
-        return recipe
-    if recipe not in RECIPES:
-        raise unknown_name("recipe", recipe, RECIPES)
-    return RECIPES[recipe]
+def _chosen(kind: str, choice: str | Choice, by_name: Mapping[str, Choice]) -> Choice:
+    """An option may be a name, or from Python the thing itself."""
+    if not isinstance(choice, str):
+        return choice
+    if choice not in by_name:
+        raise unknown_name(kind, choice, by_name)
+    return by_name[choice]
 
 
 def _at_input_size(recipe: Recipe, input_size: int) -> Recipe:
@@ -127,10 +131,7 @@ def _at_input_size(recipe: Recipe, input_size: int) -> Recipe:
 
 
 def _architecture(options: Options, recipe: Recipe, parent: Checkpoint | None) -> Architecture:
-    shape = options.shape or (parent.architecture if parent else recipe.architecture)
-    if isinstance(shape, str):
-        if shape not in ARCHITECTURES:
-            raise unknown_name("shape", shape, ARCHITECTURES)
-        shape = ARCHITECTURES[shape]
+    usual = parent.architecture if parent else recipe.architecture
+    shape = _chosen("shape", options.shape or usual, ARCHITECTURES)
     input_size = ModelSettings(input_size=options.input_size or 0).input_size
     return replace(shape, input_size=input_size or shape.input_size)
