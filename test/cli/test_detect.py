@@ -1,4 +1,5 @@
 import json
+import time
 
 import cv2
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from foreign_files import write_video
 from samples import cli, json_lines
 
+from yolo_cr_ros.cli.options import check_outputs
 from yolo_cr_ros.io import writers
 from yolo_cr_ros.thermal.images import write_image
 from yolo_cr_ros.thermal.rendering import to_grey
@@ -138,3 +140,23 @@ def test_a_bag_of_crushed_jpegs_says_to_use_png(street, tmp_path, capsys):
     assert cli("detect", tmp_path / "bag") == 1
     printed = capsys.readouterr()
     assert not printed.out and "PNG" in printed.err
+
+
+@pytest.mark.parametrize(("option", "name"), [("--json", "results/a.jsonl"), ("--out", "results")])
+def test_no_output_may_lie_in_the_bag_that_would_replace_it(street, tmp_path, capsys, option, name):
+    pytest.importorskip("rosbags")
+    from yolo_cr_ros.io.bags.writing import write_bag
+
+    with write_bag(tmp_path / "drive") as bag:
+        bag.image(street[0])
+    outputs = ["--bag", tmp_path / "results", option, tmp_path / name]
+    assert cli("detect", tmp_path / "drive", *outputs) == 1
+    assert "inside" in capsys.readouterr().err
+    assert not (tmp_path / "results").exists()
+
+
+def test_checking_outputs_does_not_pair_each_with_every_input(tmp_path):
+    images = [tmp_path / f"{number}.png" for number in range(1000)]
+    started = time.process_time()
+    check_outputs([image.with_suffix(".jpg") for image in images], images, overwrite=False)
+    assert time.process_time() - started < 2

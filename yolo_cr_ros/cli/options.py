@@ -52,15 +52,16 @@ def positive(kind: Callable[[str], Any]) -> Callable[[str], Any]:
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
     """Refuse, before any work is done, outputs that would cost the user a file."""
     targets = [path.resolve() for path in outputs if path]
-    sources = [path.resolve() for path in inputs]
+    sources = {path.resolve() for path in inputs}
+    above_sources = {folder for source in sources for folder in (source, *source.parents)}
     counts = Counter(targets)
     for target in targets:
         if counts[target] > 1:
             raise InputError(f"two outputs would both be {target}")
-        if any(
-            source.is_relative_to(target) or (target.exists() and target.is_relative_to(source))
-            for source in sources
-        ):
+        # A folder that is an output is replaced whole, with whatever was written into it.
+        if outer := next((folder for folder in target.parents if folder in counts), None):
+            raise InputError(f"{target} is inside the output {outer}; put it elsewhere")
+        if target in above_sources or (target.exists() and sources.intersection(target.parents)):
             raise InputError(f"{target} is part of the input; choose another output")
         if target.exists() and not target.is_file() and not target.is_dir():
             raise InputError(f"{target} is not a plain file")
