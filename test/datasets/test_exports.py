@@ -310,3 +310,46 @@ def test_a_class_map(tmp_path, text, counts):
 def test_a_bad_class_map(text):
     with pytest.raises(InputError, match="--class-map"):
         parse_class_map([text])
+
+
+def test_only_the_last_of_a_tasks_annotations_counts(tmp_path):
+    """JSON-MIN has a row for each annotation, the newest first."""
+    tree = EXPORTS["Label Studio, JSON-MIN"]
+    rows = [row | {"annotation_id": 10 + n} for n, row in enumerate(tree["project-3.json"])]
+    earlier = {"image": "1.png", "annotation_id": 9}
+    write(tmp_path, tree | {"project-3.json": [*rows, earlier]})
+    assert_has_the_boxes(read_dataset([tmp_path], "train"))
+
+
+def test_an_image_that_coco_lists_twice_is_refused(tmp_path):
+    write(tmp_path, {"result.json": coco("0.png"), "0.png": IMAGE})
+    with pytest.raises(InputError, match=r"0\.png is listed twice"):
+        read_dataset([tmp_path], "train")
+
+
+@pytest.mark.parametrize("name", ["Label Studio, JSON", "Label Studio, JSON-MIN", "Roboflow, CSV"])
+def test_a_resized_image_is_left_out(tmp_path, name):
+    image = next(path for path, content in EXPORTS[name].items() if content is IMAGE)
+    cv2.imwrite(str(write(tmp_path, EXPORTS[name]) / image), np.zeros((50, 100), np.uint8))
+    dataset = read_dataset([tmp_path], "train")
+    assert len(dataset.frames) == 1
+    assert "1 images of another size" in dataset.summary()
+
+
+def test_a_tables_width_and_height_may_be_the_boxes(tmp_path):
+    table = "filename,width,height,class,xmin,ymin,xmax,ymax\n0.jpg,40,60,person,20,10,60,70\n"
+    write(tmp_path, {"boxes.csv": table, "0.jpg": IMAGE})
+    assert read_dataset([tmp_path], "train").box_counts == {"person": 1}
+
+
+@pytest.mark.parametrize("name", ["Classes.txt", "Labels/CLASSES.TXT", "Labels/obj.names"])
+def test_the_list_of_classes_is_found_in_any_letter_case(tmp_path, name):
+    write(tmp_path, {name: NAMES, **pair("images/{}.png"), **pair("Labels/{}.txt", YOLO)})
+    for source in (tmp_path / name, tmp_path):
+        assert_has_the_boxes(read_dataset([source], "train"))
+
+
+def test_a_label_file_may_differ_from_its_image_in_letter_case(tmp_path):
+    labels = dict(zip(["labels/IR0.txt", "labels/ir1.txt"], YOLO, strict=True))
+    write(tmp_path, {"classes.txt": NAMES, **pair("images/IR{}.png"), **labels})
+    assert_has_the_boxes(read_dataset([tmp_path], "train"))

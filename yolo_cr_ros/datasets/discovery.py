@@ -141,8 +141,10 @@ def _holds_yolo_text(folder: Path) -> bool:
     """A list of classes may lie beside another format's folders too."""
     if not class_file(folder):
         return False
-    label_files = (file for file in folder.rglob("*.[tT][xX][tT]") if file.name not in CLASS_LISTS)
-    return any("ImageSets" not in file.parts for file in label_files)
+    return any(
+        file.name.lower() not in CLASS_LISTS and "ImageSets" not in file.parts
+        for file in folder.rglob("*.[tT][xX][tT]")
+    )
 
 
 def _recognise(file: Path) -> Reader | None:

@@ -98,6 +98,12 @@ def read_coco(file: Path, _: Split, problems: Counter[str]) -> Labels:
         # As in instances_train2017.json, instances_night_drive.json or val.json.
         subsets = (file.stem.rpartition("_")[2], file.stem.partition("_")[2])
         listed = [listed_path(entry["file_name"]) for entry in entries]
+        for name, count in Counter(listed).items():
+            if count > 1:
+                raise ValueError(
+                    f"{name} is listed twice; list it once or, if its Label Studio task has "
+                    "several annotations, export as JSON"
+                )
         paths = locate_images(listed, usual_folders(file.parent, *subsets))
         images = [
             LabelledImage(path, boxes[str(entry["id"])], _place(file, entry), _size(entry))

@@ -16,18 +16,20 @@ _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "labels")
 
 
 def read_label_studio(file: Path, _: Split, problems: Counter[str]) -> Labels:
-    listed = []
-    boxes = []
+    labelled = {}
     with parsing(file, "Label Studio"):
-        for task in json.loads(file.read_bytes()):
+        tasks = json.loads(file.read_bytes())
+        # JSON-MIN has a row for each of a task's annotations. The last one replaces the others.
+        for task in sorted(tasks, key=lambda task: int(task.get("annotation_id") or 0)):
             regions = _regions(task)
             if regions is None:
                 problems["tasks that nobody has labelled left out"] += 1
                 continue
-            listed.append(listed_path(_image_url(task.get("data", task))))
-            boxes.append([box for box in map(_box, regions) if box])
-    paths = locate_images(listed, usual_folders(file.parent))
-    return Labels([LabelledImage(*pair) for pair in zip(paths, boxes, strict=True)])
+            boxes = [box for box in map(_box, regions) if box]
+            labelled[listed_path(_image_url(task.get("data", task)))] = boxes, _size(regions)
+    paths = locate_images(list(labelled), usual_folders(file.parent))
+    images = zip(paths, labelled.values(), strict=True)
+    return Labels([LabelledImage(path, boxes, size=size) for path, (boxes, size) in images])
 
 
 def _image_url(data: dict[str, Any]) -> str:
@@ -47,6 +49,14 @@ def _regions(task: dict[str, Any]) -> list[dict[str, Any]] | None:
         return [region for each in lists for region in each if isinstance(region, dict)]
     done = [each for each in task.get("annotations", ()) if not each.get("was_cancelled")]
     return [result | result.get("value", {}) for result in done[-1]["result"]] if done else None
+
+
+def _size(regions: list[dict[str, Any]]) -> tuple[int, int]:
+    """The rows and columns that were labelled, which only a shape gives."""
+    for region in regions:
+        if region.get("original_height") and region.get("original_width"):
+            return int(float(region["original_height"])), int(float(region["original_width"]))
+    return 0, 0
 
 
 def _box(region: dict[str, Any]) -> Box | None:

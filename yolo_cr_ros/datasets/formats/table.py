@@ -25,6 +25,7 @@ def read_table(file: Path, _: Split, __: Counter[str]) -> Labels:
     if not set(_COLUMNS) <= set(header):
         raise InputError(f"{file} needs a header with the columns {', '.join(_COLUMNS)}")
     boxes: dict[PurePosixPath, list[Box]] = defaultdict(list)
+    sizes: dict[PurePosixPath, tuple[int, int]] = defaultdict(lambda: (0, 0))
     for number, row in enumerate(rows, start + 2):
         if not "".join(row).strip():
             continue
@@ -36,9 +37,22 @@ def read_table(file: Path, _: Split, __: Counter[str]) -> Labels:
                     raise ValueError
                 left, top, right, bottom = map(float, corners)
                 image_boxes.append(Box(label, (left, top, right, bottom)))
+                cells = dict(zip(header, row, strict=False))
+                sizes[listed_path(name)] = _image_size(cells, bottom - top, right - left)
         except (ValueError, IndexError):
             raise InputError(
                 f"{file}, line {number}: {row} is not a name, a class and a box"
             ) from None
     paths = locate_images(list(boxes), usual_folders(file.parent))
-    return Labels([LabelledImage(*pair) for pair in zip(paths, boxes.values(), strict=True)])
+    images = zip(paths, boxes, strict=True)
+    return Labels([LabelledImage(path, boxes[name], size=sizes[name]) for path, name in images])
+
+
+def _image_size(cells: dict[str, str], box_height: float, box_width: float) -> tuple[int, int]:
+    """From the optional columns `height` and `width`, unless those are the box's own."""
+    try:
+        rows, columns = round(float(cells["height"])), round(float(cells["width"]))
+    except (KeyError, ValueError, OverflowError):
+        return 0, 0
+    is_the_box = abs(rows - box_height) <= 1 and abs(columns - box_width) <= 1
+    return (0, 0) if is_the_box else (rows, columns)

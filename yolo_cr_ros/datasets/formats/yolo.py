@@ -6,13 +6,14 @@ folder with a list of classes.
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
-from yolo_cr_ros.datasets.formats.parsing import class_list, files_under, text_lines
+from yolo_cr_ros.datasets.formats.parsing import child, class_list, files_under, text_lines
 from yolo_cr_ros.datasets.formats.yolo_lines import read_boxes
 from yolo_cr_ros.datasets.frames import LabelledImage, Labels
 from yolo_cr_ros.datasets.locating import listed_path, locate_images, usual_folders
@@ -70,12 +71,12 @@ def read_yolo_folder(folder: Path, split: Split, problems: Counter[str]) -> Labe
 
 def class_file(folder: Path) -> Path | None:
     """What names the classes for the text files in this folder."""
-    places = [folder / name for name in CLASS_LISTS]
-    for labels in _LABEL_FOLDERS:
-        if (folder / labels).is_dir():
-            places.append(folder / labels / "classes.txt")
-            places += [folder.absolute().parent / name for name in (*CONFIGS, *CLASS_LISTS)]
-    return next((place for place in places if place.is_file()), None)
+    if own := child(folder, *CLASS_LISTS):
+        return own
+    labels = child(folder, "labels")
+    if labels is None or not labels.is_dir():
+        return None
+    return child(labels, *CLASS_LISTS) or child(folder.absolute().parent, *CONFIGS, *CLASS_LISTS)
 
 
 def _read_config(file: Path) -> tuple[dict[str, Any], dict[int, str]]:
@@ -183,11 +184,15 @@ def _label_files(images: Sequence[Path], export: Path) -> dict[Path, Path]:
     mined = {}
     if any(map(our_name, images)):
         mined = {our_name(file): file for file in files_under(export, ".txt") if our_name(file)}
-    return {image: mined.get(our_name(image)) or _label_file(image) for image in images}
+    listing = cache(lambda folder: {file.name.lower(): file for file in folder.glob("*")})
+    return {image: mined.get(our_name(image)) or _label_file(image, listing) for image in images}
 
 
-def _label_file(image: Path) -> Path:
-    """In labels/ beside the nearest images/, in any letter case, or else beside the image."""
+def _label_file(image: Path, listing: Callable[[Path], Mapping[str, Path]]) -> Path:
+    """In labels/ beside the nearest images/, or else beside the image, in any letter case.
+
+    `listing` gives a folder's files by their names in lower case.
+    """
     image = image.absolute()
     twins = []
     for folder in image.parents:
@@ -195,5 +200,8 @@ def _label_file(image: Path) -> Path:
             twins = [folder.with_name(name) / image.relative_to(folder) for name in _LABEL_FOLDERS]
             break
     twins += [image, image.parent / "labels" / image.name]
-    places = [twin.with_suffix(suffix) for twin in twins for suffix in (".txt", ".TXT")]
-    return next((place for place in places if place.is_file()), places[0])
+    places = [twin.with_suffix(".txt") for twin in twins]
+    for place in places:
+        if found := place if place.is_file() else listing(place.parent).get(place.name.lower()):
+            return found
+    return places[0]
