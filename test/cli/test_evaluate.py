@@ -12,13 +12,19 @@ pytest.importorskip("rosbags")
 
 from vehicle_bags import TOP, camera_info
 
+from yolo_cr_ros.datasets.frames import fingerprints
+from yolo_cr_ros.datasets.options import LabelOptions
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.evaluation.gates import Gate, named_figures
+from yolo_cr_ros.fleet.evaluating import RecordedJob
+from yolo_cr_ros.fleet.jobs import Task
 from yolo_cr_ros.io.bags.types import ros2_types
 from yolo_cr_ros.io.bags.writing import write_bag
 from yolo_cr_ros.io.street import Crossing
 from yolo_cr_ros.io.truth import Truth
 from yolo_cr_ros.model.checkpoint import Checkpoint, locate
+from yolo_cr_ros.settings import CameraSettings, MountSettings
+from yolo_cr_ros.thermal.rendering import to_grey
 
 
 def scores(tmp_path, *arguments):
@@ -193,3 +199,37 @@ def test_odd_letters_in_class_names_and_an_ascii_terminal(street, tmp_path, monk
     monkeypatch.setattr("sys.stdout", terminal)
     assert list(scores(tmp_path, file)["classes"]) == ["person", "v\u00e9lo"]
     assert rb"v\xe9lo." in terminal.buffer.getvalue()
+
+
+def test_a_picture_stacked_on_temperatures_is_scored_and_shown(street, tmp_path):
+    picture = np.dstack([to_grey(street[0].image)] * 3)
+    stacked = np.vstack([picture, np.full_like(picture, (255, 0, 0))])
+    data = write_coco(tmp_path / "data", [replace(street[0], image=stacked)])
+    shipped = Checkpoint.load("edge")
+    seen = frozenset(fingerprints("mined.png", picture))  # `mine` writes frames cropped
+    replace(shipped, trained_frames=seen).save(tmp_path / "tuned.safetensors")
+    options = ["--checkpoint", tmp_path / "tuned.safetensors", "--class-confidence", "car=1"]
+    summary = scores(tmp_path, data, "--crop-bottom", 512, "--out", tmp_path / "out", *options)
+    assert summary["classes"]["person"]["recall"] > 0
+    assert summary["frames_trained_on"] == 1
+    assert "Worst misses" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_topic_is_scored_though_its_frames_are_in_false_colour(street, tmp_path):
+    shot = replace(street[0], image=np.full((512, 640, 3), (255, 0, 0), np.uint8))
+    with write_bag(tmp_path / "bag") as bag:
+        bag.image(shot)
+        bag.truth(shot, shot.truth)
+        bag.detections(shot, Detections.empty())
+    job = RecordedJob(
+        (), CameraSettings(), MountSettings(), LabelOptions(), "/detections", None, (), crops=True
+    )
+    assert job.run([], Task(tmp_path / "bag", "bag"), tmp_path).figures["map50"] == 0
+
+
+def test_pooling_does_not_hide_what_was_left_out(street, tmp_path, capsys):
+    for name in "ab":
+        write_coco(tmp_path / name, street[:2])
+    (tmp_path / "b/data/frame1.png").unlink()
+    assert cli("eval", tmp_path / "a", tmp_path / "b") == 0
+    assert "1 missing images" in capsys.readouterr().out

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yolo_cr_ros.detections import box_area
+from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.evaluation.comparison import lost_boxes
 from yolo_cr_ros.evaluation.objects import labelled_objects, numbered_by_id, numbered_by_overlap
 from yolo_cr_ros.evaluation.results import Evaluation
 from yolo_cr_ros.evaluation.tally import Rows, Tally
 from yolo_cr_ros.io.source import SourceFrame
-from yolo_cr_ros.thermal.images import Grey
+from yolo_cr_ros.thermal.images import Grey, Pixels
 from yolo_cr_ros.thermal.rendering import to_grey
+from yolo_cr_ros.thermal.view import FieldOfView
 
 LOST = "Lost by the new model"
 MISSES = "Worst misses"
@@ -86,7 +89,9 @@ def worst(mistakes: Iterable[Mistake]) -> dict[str, list[Mistake]]:
     return galleries
 
 
-def with_crops(mistakes: Sequence[Mistake], frames: Iterable[SourceFrame]) -> list[Mistake]:
+def with_crops(
+    mistakes: Sequence[Mistake], frames: Iterable[SourceFrame], view: FieldOfView
+) -> list[Mistake]:
     """`frames` are the scored ones, read once more as far as is needed."""
     wanted = defaultdict(list)
     for index, mistake in enumerate(mistakes):
@@ -94,8 +99,9 @@ def with_crops(mistakes: Sequence[Mistake], frames: Iterable[SourceFrame]) -> li
     cropped = list(mistakes)
     for frame in frames:
         for index in wanted.pop((frame.source, frame.stamp_ns or 0), []):
-            jpeg = _crop(to_grey(frame.image), np.array(mistakes[index].xyxy))
-            cropped[index] = mistakes[index]._replace(jpeg=jpeg)
+            with suppress(InputError):  # another detector's topic may be of frames that we refuse
+                jpeg = _crop(_rendered(frame.image, view), np.array(mistakes[index].xyxy))
+                cropped[index] = mistakes[index]._replace(jpeg=jpeg)
         if not wanted:
             break
     return cropped
@@ -120,6 +126,12 @@ def _once_each(
         )
         for index in [*picks[person][:_SHOWN], *picks[~person][:_SHOWN]]
     ]
+
+
+def _rendered(image: Pixels, view: FieldOfView) -> Grey:
+    """Without what the camera's settings crop off, but in the frame's own pixels."""
+    grey = to_grey(view.picture(image), black_hot=view.settings.polarity == "black_hot")
+    return view.whole(grey, image.shape)
 
 
 def _crop(grey: Grey, xyxy: NDArray[np.floating]) -> bytes:

@@ -1,6 +1,7 @@
 """Runs a detector over labelled frames, or reads a recorded topic, and tallies the result."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from yolo_cr_ros.pipeline.observation import Observation
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.thermal.images import read_image
+from yolo_cr_ros.thermal.view import FieldOfView
 
 
 def score_frames(detector: Detector, frames: Sequence[Frame]) -> dict[str, Any]:
@@ -67,7 +69,7 @@ def score_observations(
             seen.tracks.as_detections(),
             labelled_ranges(frame.truth, seen.setup, seen.grey.shape),
         )
-        trained_on += bool(fingerprints(Path(frame.source).name, frame.image) & trained_frames)
+        trained_on += bool(_fingerprints(frame, seen.setup.view) & trained_frames)
     tally = writer.finish()
     if not len(tally.frames):
         raise InputError(f"no frame of {source.name} has the stamp of any ground truth")
@@ -117,6 +119,17 @@ def score_recorded(
     note = f"{name}: {len(truths)} frames; {unanswered} got no answer and count as misses"
     subject = Subject(f"recorded {topic}", frozenset(map(canonical, classes)))
     return _with_tracking(Evaluation(subject, tally, notes=(note,)), tracks=tally.published)
+
+
+def _fingerprints(frame: SourceFrame, view: FieldOfView) -> set[str]:
+    """Training may have had the frame whole, or cropped and upright as `mine` writes it."""
+    name = Path(frame.source).name
+    picture = view.picture(frame.image)
+    marks = fingerprints(name, picture)
+    if view.settings.rotation or picture.shape != frame.image.shape:
+        with suppress(InputError):  # what is cropped off may be in colour
+            marks |= fingerprints(name, frame.image)
+    return marks
 
 
 def _with_tracking(evaluation: Evaluation, **topics: Rows) -> Evaluation:

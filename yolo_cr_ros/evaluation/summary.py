@@ -25,7 +25,7 @@ def summarise(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
     figures = detection_figures(evaluations)
     frames = sum(len(each.tally.frames) for each in evaluations)
     trained_on = sum(each.frames_trained_on for each in evaluations)
-    notes = [note for each in evaluations for note in each.notes] if len(evaluations) == 1 else []
+    notes = [note for each in evaluations for note in each.notes]
     if trained_on:
         notes.append(
             f"WARNING: {trained_on} of these {frames} frames are among those that the checkpoint "

@@ -74,7 +74,7 @@ class LabelledJob(Job):
         compared = len(evaluations) > 1
         mistakes = find_mistakes(*evaluations) if self.crops or compared else []
         if self.crops:
-            mistakes = with_crops(mistakes, source)
+            mistakes = with_crops(mistakes, source, self.setup().view)
         del source, observed  # a long drive's labels are as large as its tally
         return Scored(evaluations, summarise(evaluations[:1]), watches[0].summary(), mistakes)
 
@@ -132,7 +132,9 @@ class RecordedJob(Job):
         camera = self._camera(frames) if frames else None
         name = str(task.path)
         evaluation = score_recorded(name, self.topic, truths, answers, self.classes, camera)
-        mistakes = with_crops(find_mistakes(evaluation), frames) if frames and self.crops else []
+        mistakes = []
+        if frames and self.crops:
+            mistakes = with_crops(find_mistakes(evaluation), frames, self.setup().view)
         return Scored([evaluation], summarise([evaluation]), None, mistakes)
 
     def version(self, task: Task) -> Any:
