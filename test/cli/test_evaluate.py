@@ -227,6 +227,14 @@ def test_a_topic_is_scored_though_its_frames_are_in_false_colour(street, tmp_pat
     assert job.run([], Task(tmp_path / "bag", "bag"), tmp_path).figures["map50"] == 0
 
 
+def test_what_a_topics_model_was_trained_on_is_unknown(street, tmp_path):
+    with write_bag(tmp_path / "bag") as bag:
+        bag.truth(street[0], street[0].truth)
+        bag.detections(street[0], Detections.empty())
+    options = ["--detections-topic", "/detections", "--require", "frames_trained_on==0"]
+    assert cli("eval", tmp_path / "bag", *options) == 3
+
+
 def test_pooling_does_not_hide_what_was_left_out(street, tmp_path, capsys):
     for name in "ab":
         write_coco(tmp_path / name, street[:2])

@@ -34,11 +34,12 @@ def summarise(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
     for reason in dict.fromkeys(figures["unscored"].values()):
         names = [name for name, why in figures["unscored"].items() if why == reason]
         notes.append(f"Labelled but not scored, as {reason}: {', '.join(names)}.")
+    has_model = any(each.subject.known is not None for each in evaluations)
     return figures | {
         "tracking": _tracking_figures(evaluations),
         "subject": ", ".join(dict.fromkeys(each.subject.name for each in evaluations)),
         "frames": frames,
-        "frames_trained_on": trained_on,
+        "frames_trained_on": trained_on if has_model else None,
         "notes": notes,
     }
 
