@@ -76,3 +76,11 @@ def test_our_own_results_in_a_tree_are_not_labels(street, tmp_path, command):
     bag = write_drive(tmp_path / "fleet/drive", street[:1])
     assert cli(name, bag, option, tmp_path / "fleet/result.json") == 0
     assert names(tmp_path / "fleet", is_dataset=holds_labels) == ["fleet/drive"]
+
+
+def test_a_linked_folder_of_images_is_not_passed_over(tmp_path):
+    for name in ("tree/a", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "1.png").touch()
+    (tmp_path / "tree/b").symlink_to(tmp_path / "elsewhere")
+    assert [task.name for task in find_recordings([tmp_path / "tree"])] == ["tree/a", "tree/b"]
