@@ -7,8 +7,11 @@ pytest.importorskip("rosbags")
 
 from fleets import write_drive
 
-from yolo_cr_ros.datasets.layouts import holds_labels
+from yolo_cr_ros.datasets.layouts import holds_labels, read_dataset
+from yolo_cr_ros.fleet.jobs import file_versions
 from yolo_cr_ros.fleet.recordings import find_recordings
+from yolo_cr_ros.io.readers import open_source
+from yolo_cr_ros.thermal.images import write_image
 
 
 def touch(root, *names):
@@ -83,4 +86,23 @@ def test_a_linked_folder_of_images_is_not_passed_over(tmp_path):
         (tmp_path / name).mkdir(parents=True)
         (tmp_path / name / "1.png").touch()
     (tmp_path / "tree/b").symlink_to(tmp_path / "elsewhere")
-    assert [task.name for task in find_recordings([tmp_path / "tree"])] == ["tree/a", "tree/b"]
+    tasks = find_recordings([tmp_path / "tree"])
+    assert sum(open_source(task.path).count for task in tasks) == 2
+
+
+def test_a_change_in_a_linked_folder_changes_the_version(tmp_path):
+    touch(tmp_path, "tree/1.png", "elsewhere/2.png")
+    (tmp_path / "tree/b").symlink_to(tmp_path / "elsewhere")
+    before = file_versions(tmp_path / "tree")
+    (tmp_path / "elsewhere/2.png").write_text("new")
+    assert file_versions(tmp_path / "tree") != before
+
+
+def test_a_data_set_may_be_made_of_linked_folders(street, tmp_path):
+    write_image(tmp_path / "store/images/1.png", street[0].image)
+    touch(tmp_path, "store/labels/1.txt", "set/classes.txt")
+    (tmp_path / "store/labels/1.txt").write_text("0 0.5 0.5 0.1 0.1")
+    (tmp_path / "set/classes.txt").write_text("person")
+    for name in ("images", "labels"):
+        (tmp_path / "set" / name).symlink_to(tmp_path / "store" / name)
+    assert read_dataset([tmp_path / "set"], "val").box_counts == {"person": 1}

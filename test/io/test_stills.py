@@ -6,7 +6,7 @@ from foreign_files import fff_block, radiometric_jpeg
 
 from yolo_cr_ros import InputError
 from yolo_cr_ros.io.readers import open_source
-from yolo_cr_ros.thermal.images import read_image
+from yolo_cr_ros.thermal.images import list_images, read_image
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +106,21 @@ def test_another_makers_seq_is_told_how_to_convert(tmp_path):
     (tmp_path / "a.seq").write_bytes(b"Norpix seq" * 99)
     with pytest.raises(InputError, match="convert it to 16-bit TIFFs"):
         open_source(tmp_path / "a.seq")
+
+
+def test_linked_folders_are_read_once_and_links_upwards_not_at_all(tmp_path):
+    for name in ("set/z", "set/.store", "elsewhere", "neighbour"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "1.png").touch()
+    links = {
+        "set/alias": "set/z",
+        "set/kept": "set/.store",
+        "set/linked": "elsewhere",
+        "set/up": ".",
+        "set/loop": "set/loop",
+        "elsewhere/back": "set",
+    }
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    expected = [tmp_path / "set" / name / "1.png" for name in ("kept", "linked", "z")]
+    assert list_images(tmp_path / "set") == expected

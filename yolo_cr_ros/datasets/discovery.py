@@ -27,7 +27,7 @@ from yolo_cr_ros.datasets.frames import Labels
 from yolo_cr_ros.datasets.options import Split
 from yolo_cr_ros.datasets.prelabels import COCO_FILE, TOOL_FILES
 from yolo_cr_ros.datasets.splits import names_a_split
-from yolo_cr_ros.thermal.images import natural_order
+from yolo_cr_ros.thermal.images import natural_order, walk_files
 
 Reader = Callable[[Path, Split, Counter[str]], Labels]
 
@@ -143,7 +143,8 @@ def _holds_yolo_text(folder: Path) -> bool:
         return False
     return any(
         file.name.lower() not in CLASS_LISTS and "ImageSets" not in file.parts
-        for file in folder.rglob("*.[tT][xX][tT]")
+        for file in walk_files(folder)
+        if file.suffix.lower() == ".txt"
     )
 
 

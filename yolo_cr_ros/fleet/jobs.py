@@ -15,6 +15,7 @@ from yolo_cr_ros.model.checkpoint import Checkpoint, dictionary_beside, locate
 from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.settings import CameraSettings, ModelSettings, MountSettings, SelectionSettings
+from yolo_cr_ros.thermal.images import walk_files
 from yolo_cr_ros.thermal.view import FieldOfView
 
 RESULT_FILE = "result.pickle"
@@ -96,7 +97,7 @@ def file_versions(path: Path) -> list[tuple[str, int, int, int]]:
 
     `cp -p` and `rsync -a` set the first time as they please, but cannot set the second.
     """
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    files = sorted(walk_files(path)) if path.is_dir() else [path]
     stats = ((file, file.stat()) for file in files if file.is_file())
     # Reading an SQLite bag can touch its shared-memory file.
     return [

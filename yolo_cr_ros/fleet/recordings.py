@@ -59,12 +59,7 @@ def _walk(folder: Path, is_dataset: Callable[[Path], bool], visited: set[Path]) 
     files = [path for path in entries if not path.is_dir()]
     below = [path for each in folders for path in _walk(each, is_dataset, visited)]
     videos = [path for path in files if path.suffix.lower() in _VIDEO_SUFFIXES]
-    # Listing a folder's images follows no link, so a linked folder is a recording of its own.
-    others = [
-        path
-        for path in below
-        if not (_is_stills(path, is_dataset) and path.resolve().is_relative_to(folder.resolve()))
-    ]
+    others = [path for path in below if not _is_stills(path, is_dataset)]
 
     bags = list(_bags(folder, files, alone=not below and not videos))
     has_images = any(path.suffix.lower() in STILL_SUFFIXES for path in files)

@@ -2,7 +2,9 @@
 
 import io
 import itertools
+import os
 import re
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -137,11 +139,32 @@ def list_images(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> lis
     """Images at any depth, without hidden files such as macOS's ._ copies."""
     images = (
         path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        for path in walk_files(folder)
+        if path.suffix.lower() in suffixes and not path.name.startswith(".")
     )
     return sorted(images, key=natural_order)
+
+
+def walk_files(root: Path) -> Iterator[Path]:
+    """The files at any depth, in linked folders too, but not in hidden ones.
+
+    Links wait until last, so a folder that is reached twice is listed once, under its own name.
+    """
+    visited: set[Path] = set()
+    tops = deque([root])
+    while tops:
+        for folder, subfolders, files in os.walk(tops.popleft()):
+            real = Path(folder).resolve()
+            if real in visited:
+                subfolders.clear()
+                continue
+            visited.add(real)
+            yield from (Path(folder, name) for name in files)
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            links = filter(Path.is_symlink, (Path(folder, name) for name in subfolders))
+            # A link that leads upwards would take in the neighbours' files.
+            above = {*real.parents, *root.resolve().parents}
+            tops.extend(link for link in links if link.resolve() not in above)
 
 
 def natural_order(path: Path) -> list[tuple[str, int]]:
