@@ -8,6 +8,7 @@ from foreign_files import write_video
 from samples import cli, json_lines
 
 from yolo_cr_ros.cli.options import check_outputs
+from yolo_cr_ros.fleet.jobs import Model
 from yolo_cr_ros.io import writers
 from yolo_cr_ros.thermal.images import write_image
 from yolo_cr_ros.thermal.rendering import to_grey
@@ -66,6 +67,21 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(coco_folder, tmp_path
     assert cli("detect", image, "--json", out, "--overwrite") == 0
     assert cli("detect", image, "--json", image, "--overwrite") == 1
     assert cli("detect", coco_folder, "--json", image, "--overwrite") == 1
+
+
+@pytest.mark.parametrize(
+    "words", ["detect --json folder", "detect --out file", "eval --json folder", "eval --out file"]
+)
+def test_an_output_of_the_wrong_kind_is_refused_before_the_work(
+    coco_folder, tmp_path, monkeypatch, capsys, words
+):
+    pytest.importorskip("matplotlib")
+    command, option, name = words.split()
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(Model, "open", lambda *_: pytest.fail("the work began"))
+    assert cli(command, coco_folder, option, tmp_path / name, "--overwrite") == 1
+    assert f"{name} is a {name}" in capsys.readouterr().err
 
 
 def test_an_interrupted_run_leaves_nothing(coco_folder, tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from yolo_cr_ros.io.bags.writing import write_bag
     from yolo_cr_ros.thermal.rendering import single_channel
 
-    check_outputs([arguments.out], [arguments.data], arguments.overwrite)
+    check_outputs([], [arguments.data], arguments.overwrite, folders=[arguments.out])
     check_replaceable_bag(arguments.out)
     dataset = read_dataset([arguments.data], arguments.split, label_options_from(arguments))
     source = Labelled(dataset, arguments.raw, arguments.rate)

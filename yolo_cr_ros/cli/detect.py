@@ -70,15 +70,18 @@ def run(arguments: argparse.Namespace) -> None:
         bag=arguments.bag,
         overlays=arguments.out,
     )
-    outputs = [arguments.json, arguments.bag, arguments.summary]
-    check_outputs([*outputs, *map(job.overlay_of, tasks)], arguments.inputs, arguments.overwrite)
+    files, folders = [arguments.json, arguments.summary], [arguments.bag]
+    for overlay in filter(None, map(job.overlay_of, tasks)):
+        (folders if overlay.suffix == ".overlay" else files).append(overlay)
+    check_outputs(files, arguments.inputs, arguments.overwrite, folders)
     check_replaceable_bag(arguments.bag)
     if arguments.bag and any(is_stills(task.path) for task in tasks):
         raise InputError("--bag needs stamped frames, from a bag or a video")
 
     pooled = DriveSummary()
     recordings: list[dict[str, Any]] = []
-    with Fleet(arguments.ray, [*outputs, arguments.out]) as fleet:
+    outputs = [arguments.json, arguments.bag, arguments.summary, arguments.out]
+    with Fleet(arguments.ray, outputs) as fleet:
         for task, done in detect_all(job, tasks, fleet):
             log.info("%s; %s; %.0f frames a second", done.note, done.drive, done.rate)
             pooled += done.drive

@@ -93,7 +93,7 @@ def _check_out(out: Path, inputs: list[Path], overwrite: bool) -> None:
                 f"{out} has changed since it was mined, and may hold your corrected labels; "
                 "choose another output, or delete it yourself"
             )
-    check_outputs([out], inputs, overwrite or is_empty)
+    check_outputs([], inputs, overwrite or is_empty, folders=[out])
 
 
 def _files_sha256(folder: Path) -> str:

@@ -49,9 +49,19 @@ def positive(kind: Callable[[str], Any]) -> Callable[[str], Any]:
     return positive_number
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
-    """Refuse, before any work is done, outputs that would cost the user a file."""
-    targets = [path.resolve() for path in outputs if path]
+def check_outputs(
+    files: Iterable[Path | None],
+    inputs: Iterable[Path],
+    overwrite: bool,
+    folders: Iterable[Path | None] = (),
+) -> None:
+    """Refuse, before any work is done, outputs that would cost the user a file, or would fail.
+
+    `files` and `folders` are the outputs of each kind.
+    """
+    file_targets = [path.resolve() for path in files if path]
+    folder_targets = [path.resolve() for path in folders if path]
+    targets = file_targets + folder_targets
     sources = {path.resolve() for path in inputs}
     above_sources = {folder for source in sources for folder in (source, *source.parents)}
     counts = Counter(targets)
@@ -65,8 +75,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwr
             raise InputError(f"{target} is part of the input; choose another output")
         if target.exists() and not target.is_file() and not target.is_dir():
             raise InputError(f"{target} is not a plain file")
-        if target.exists() and not overwrite:
-            raise InputError(f"{target} exists; choose another output, or pass --overwrite")
+    if clash := next(filter(Path.is_dir, file_targets), None):
+        raise InputError(f"{clash} is a folder, where a file is to be written")
+    above_targets = [parent for target in targets for parent in target.parents]
+    if clash := next(filter(Path.is_file, {*folder_targets, *above_targets}), None):
+        raise InputError(f"{clash} is a file, where a folder is needed")
+    if not overwrite and (taken := next(filter(Path.exists, targets), None)):
+        raise InputError(f"{taken} exists; choose another output, or pass --overwrite")
 
 
 def check_replaceable_bag(path: Path | None) -> None:
