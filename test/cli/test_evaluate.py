@@ -75,7 +75,7 @@ def test_a_class_that_is_lacking_or_left_out_is_named_and_in_no_mean(coco_folder
 def test_requirements_have_an_exit_status_of_their_own(coco_folder, tmp_path, capsys):
     met = ["--require", "Pedestrian.recall >= 10%", "--require", "id_switches<50"]
     met += ["--require", "recordings.0.core AP50>1", "--require", "drive.blind_frames==0"]
-    assert cli("eval", coco_folder, *met) == 0
+    assert cli("eval", coco_folder, *met, "--require", "causes.blank==0") == 0
     unmet = ["--require", "core_ap50>100", "--require", "dog.recall>=0"]
     assert cli("eval", coco_folder, *met, *unmet, "--json", tmp_path / "gated.json") == 3
     gates = json.loads((tmp_path / "gated.json").read_text())["gates"]

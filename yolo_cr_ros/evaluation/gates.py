@@ -27,6 +27,12 @@ ENDINGS = """
     stretches change low high lost gained hours blind_frames impaired_frames blind_seconds
     impaired_seconds silent_seconds detections
 """.split()  # noqa: SIM905
+# What a recording's frames are checked for. A misspelt cause must not pass for one that never came.
+_CAUSES = """
+    blank nearly_blank frozen covered_or_dead blurred noisy striped squeezed clipped stuck_pixels
+    scrambled torn blocky upside_down on_its_side inverted masked wrong_time wrong_source
+    no_3d_output damaged_video
+""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Gate:
 
     def check(self, summary: dict[str, Any]) -> dict[str, Any]:
         """A figure that was not measured fails, as nothing shows it to be good."""
-        figures = dict(named_figures(summary))
+        figures = _zero_counts(summary) | dict(named_figures(summary))
         names = [prefix + self.name for prefix in ("", "tracking.", "drive.")]
         name = next((name for name in names if name in figures), self.name)
         value = figures.get(name)
@@ -73,6 +79,16 @@ def named_figures(data: Any, name: str = "") -> Iterator[tuple[str, float | None
                 yield from named_figures(value, f"{name}.{key}")
     elif isinstance(data, int | float | None) and not isinstance(data, bool):
         yield _normal(name), data
+
+
+def _zero_counts(summary: dict[str, Any]) -> dict[str, float | None]:
+    """A drive lists only the causes and classes that it met, though it was searched for all."""
+    if not summary.get("drive"):  # as for a recorded topic
+        return {}
+    classes = summary["model"]["thresholds"]
+    zeros = {"causes": dict.fromkeys(_CAUSES, 0), "by_class": dict.fromkeys(classes, 0)}
+    recordings = [{"drive": zeros} for _ in summary["recordings"]]
+    return dict(named_figures({"drive": zeros, "recordings": recordings}))
 
 
 def _nearest(name: str, figures: Iterable[str]) -> str:
