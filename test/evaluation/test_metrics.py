@@ -97,6 +97,7 @@ def test_outcomes_rank_detections_and_leave_out_those_in_a_crowd():
     outcome = outcomes_by_class([record(truth, found)], ["person"])["person"]
     assert outcome.scores.tolist() == pytest.approx([0.9, 0.7, 0.6])
     assert (outcome.hits.tolist(), outcome.boxes) == ([False, True, False], 1)
+    assert np.allclose(outcome.curves(), [[0, 1 / 2, 1 / 3], [0, 1, 1], [0, 2 / 3, 1 / 2]])
 
 
 def test_an_overlap_of_exactly_a_half_is_a_hit():

@@ -12,15 +12,12 @@ from yolo_cr_ros.evaluation.tally import Rows, Tally
 
 
 class Curve(NamedTuple):
-    """What is reported with the threshold at each hit's score, best first."""
+    """What is reported with the threshold at each of `scores`, best first."""
 
     scores: NDArray[np.float32]
+    hits: NDArray[np.int64]
     false_alarms: NDArray[np.int64]
     boxes: int  # how many are labelled
-
-    @property
-    def hits(self) -> NDArray[np.int64]:
-        return np.arange(1, len(self.scores) + 1)
 
     @property
     def precision(self) -> NDArray[np.float64]:
@@ -62,7 +59,7 @@ class Ranking:
         return int(np.count_nonzero(self.truths["sizes"] >> size & 1))
 
     def curve(self, size: int = 0, threshold: int = 0) -> Curve:
-        """For one of COCO's sizes and IoU thresholds, by index. The default is AP50's."""
+        """A point for each hit, at one of COCO's sizes and IoU thresholds. The default is AP50."""
         bit = np.uint64(criterion(size, threshold))
         hit = self.candidates["hits"] & bit > 0
         scores = self.candidates["score"][hit]
@@ -72,7 +69,7 @@ class Ranking:
         rounded = scores.clip(max=1).astype(np.float16).astype(np.float32)
         below = (faint.searchsorted(rounded, "left") + faint.searchsorted(rounded, "right")) // 2
         false_alarms += len(faint) - below
-        return Curve(scores, false_alarms, self.boxes(size))
+        return Curve(scores, np.arange(1, len(scores) + 1), false_alarms, self.boxes(size))
 
     def _pooled(self, table: str) -> Rows:
         parts: list[NDArray[Any]] = []

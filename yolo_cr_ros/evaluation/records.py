@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.detections import Detections
-from yolo_cr_ros.evaluation.ranking import Ranking
+from yolo_cr_ros.evaluation.ranking import Curve, Ranking
 from yolo_cr_ros.evaluation.tally import Tally, TallyWriter
 from yolo_cr_ros.io.truth import Truth
 
@@ -31,10 +31,9 @@ class Outcomes(NamedTuple):
     boxes: int
 
     def curves(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-        """Precision, recall and F1 with the threshold at each score."""
-        true = self.hits.cumsum()
-        reported = np.arange(1, len(self.hits) + 1)
-        return true / reported, true / max(self.boxes, 1), 2 * true / (reported + self.boxes)
+        """Precision, recall and F1 with the threshold at each score, a false alarm's too."""
+        curve = Curve(self.scores, self.hits.cumsum(), (~self.hits).cumsum(), self.boxes)
+        return curve.precision, curve.recall, curve.f1
 
 
 def tally_of(records: Iterable[Record]) -> Tally:
