@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import recall
 
-from yolo_cr_ros import Detector, InputError
+from yolo_cr_ros import Detections, Detector, InputError
 from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.settings import SelectionSettings
 
@@ -85,3 +87,26 @@ def test_thresholds(detector, street):
         == [score for score in everything.scores.tolist() if score >= 0.6]
         != []
     )
+
+
+def test_a_thread_may_go_on_detecting_after_the_main_thread_has_ended(street, tmp_path):
+    np.save(tmp_path / "frame.npy", street[0].image)
+    program = """
+import threading, numpy, yolo_cr_ros
+detector = yolo_cr_ros.Detector()
+def work():
+    threading.main_thread().join()
+    print(*detector(numpy.load("frame.npy")).labels)
+threading.Thread(target=work).start()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=200
+    )
+    assert "car" in done.stdout, done.stderr
+
+
+def test_detections_take_track_ids_as_a_list():
+    found = Detections([[0, 0, 4, 8], [5, 0, 9, 8]], [0.75, 0.25], ["person", "car"], [7, 3])
+    assert list(found.where(found.scores > 0.5).rows()) == [([0, 0, 4, 8], 0.75, "person", 7)]
+    with pytest.raises(InputError, match="as many track ids"):
+        Detections(found.xyxy, found.scores, found.labels, [7])

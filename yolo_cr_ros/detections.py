@@ -42,6 +42,7 @@ class Detections:
             xyxy = np.asarray(self.xyxy, np.float32)
             scores = np.asarray(self.scores, np.float32)
             labels = list(map(str, self.labels))
+            track_ids = None if self.track_ids is None else np.asarray(self.track_ids, np.int64)
         except (TypeError, ValueError) as error:
             raise InputError(f"detections need boxes, scores and labels: {error}") from None
         if not xyxy.size:
@@ -51,9 +52,12 @@ class Detections:
                 f"{len(labels)} labels need xyxy of shape ({len(labels)}, 4) and as many scores, "
                 f"not {xyxy.shape} and {scores.shape}"
             )
+        if track_ids is not None and track_ids.shape != scores.shape:
+            raise InputError(f"{len(labels)} labels need as many track ids, not {track_ids.shape}")
         object.__setattr__(self, "xyxy", xyxy)
         object.__setattr__(self, "scores", scores)
         object.__setattr__(self, "labels", labels)
+        object.__setattr__(self, "track_ids", track_ids)
 
     @classmethod
     def empty(cls) -> "Detections":

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -140,7 +141,10 @@ class Detector:
         if not inspection.worth_searching:
             return replace(Detections.empty(), fault=inspection.fault)
         # The network releases the GIL, so these checks run beside it.
-        checks = self._helper.submit(find_impairments) if self._helper else None
+        checks = None
+        if self._helper:
+            with suppress(RuntimeError):  # executors take no work once the main thread has ended
+                checks = self._helper.submit(find_impairments)
         found = self.search(inspection.grey)
         impairments = find_impairments() if checks is None or checks.cancel() else checks.result()
         fault, warnings = inspection.verdict(found)
