@@ -87,6 +87,27 @@ def test_a_killed_run_resumes_to_the_same_weights(coco_folder, tmp_path, monkeyp
         train(coco_folder, tmp_path / "killed", **options)
 
 
+@pytest.mark.parametrize("role", ["checkpoint", "teacher"])
+def test_a_run_does_not_go_on_with_another_model_of_the_same_name(
+    coco_folder, tmp_path, monkeypatch, role
+):
+    first, second = (train(coco_folder, tmp_path / str(n), seed=n, **QUICK) for n in (1, 2))
+    killed_at_step_3(monkeypatch, coco_folder, tmp_path / "run", **QUICK, **{role: first})
+    with pytest.raises(InputError, match="other data or settings"):
+        train(coco_folder, tmp_path / "run", **QUICK, **{role: second})
+    moved = first.parent.rename(tmp_path / "moved") / first.name
+    train(coco_folder, tmp_path / "run", **QUICK, **{role: moved})
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"steps": -1}, {"steps": 0}, {"minutes": -1}, {"batch": -2}, {"workers": -1}]
+)
+def test_a_length_or_count_that_cannot_be_is_refused(coco_folder, tmp_path, monkeypatch, wrong):
+    monkeypatch.setattr(Learner, "learn", lambda *_: pytest.fail("it started to train"))
+    with pytest.raises(InputError, match=f"--{next(iter(wrong))} must be"):
+        train(coco_folder, tmp_path, **QUICK | wrong)
+
+
 def test_a_run_goes_on_after_an_upgrade_changes_the_defaults(coco_folder, tmp_path, monkeypatch):
     monkeypatch.setitem(RECIPES, "default", small())
     monkeypatch.setitem(ARCHITECTURES, "edge", TINY)

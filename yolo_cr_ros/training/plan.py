@@ -1,5 +1,6 @@
 """From what a user asks for to all that decides a run. The command line adds nothing to this."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -67,6 +68,10 @@ def make_plan(options: Options, default_batch: Callable[[Recipe, Architecture], 
     """`default_batch` gives the batch that suits the hardware."""
     if not 0 <= (options.held_out or 0) <= 0.5 or options.seed < 0:
         raise InputError("--held-out must be from 0 to 0.5, and --seed at least 0")
+    for name in ("steps", "minutes", "epochs", "batch", "learning_rate"):
+        value = getattr(options, name)
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"--{name.replace('_', '-')} must be a positive number, not {value}")
     parent = Checkpoint.load(options.checkpoint) if options.checkpoint else None
     teacher = Checkpoint.load(options.teacher) if options.teacher else None
     recipe = _chosen("recipe", options.recipe, RECIPES)

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.errors import InputError
-from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration
+from yolo_cr_ros.model.checkpoint import SHIPPED_NAMES, Checkpoint, ClassCalibration
 from yolo_cr_ros.model.dictionary import OWN_FEATURES, Dictionary
 from yolo_cr_ros.model.loading import dictionary_entries, weights_of
 from yolo_cr_ros.training.augment.mosaic import Mosaics
@@ -45,6 +45,8 @@ def run_training(
     ingredients: Sequence[Ingredient], options: Options, out: Path, workers: int | None = None
 ) -> Path:
     """Train to the end, or go on with the unfinished run in `out`. Returns the checkpoint."""
+    if workers is not None and workers < 0:
+        raise InputError("--workers must be at least 0")
     hardware = Hardware.find()
     plan = make_plan(options, hardware.default_batch)
     if plan.recipe.batch % hardware.processes:
@@ -54,7 +56,10 @@ def run_training(
         try:
             unfinished = hardware.from_first(folder.claim() if hardware.rank == 0 else None)
             data = prepare(ingredients, plan.recipe.held_out_share)
-            if unfinished and not is_same_run(unfinished.latest, options, data):
+            if unfinished and not (
+                is_same_run(unfinished.latest, options, data)
+                and _has_same_models(unfinished.latest, plan)
+            ):
                 raise InputError(
                     f"{out} holds an unfinished run with other data or settings: "
                     "repeat its command to resume it, or choose another --out"
@@ -91,6 +96,22 @@ def is_same_run(earlier: Checkpoint, options: Options, data: TrainingData) -> bo
     # Format 1 recorded less.
     frames = record["frames"] + record["held_out_frames"]
     return bool(record["seed"] == options.seed and frames == len(data.frames + data.held_out))
+
+
+def _has_same_models(earlier: Checkpoint, plan: Plan) -> bool:
+    """The options record only a file's name, which is the same for every run's result.
+
+    A shipped model is not compared, as an upgrade may have replaced it.
+    """
+    record = earlier.training
+    if "options" not in record:  # format 1
+        return True
+    same = True
+    if plan.parent and str(plan.options.checkpoint) not in SHIPPED_NAMES:
+        same &= record["started_from"] == plan.parent.training
+    if plan.teacher and plan.options.teacher and str(plan.options.teacher) not in SHIPPED_NAMES:
+        same &= record["teacher"] == plan.teacher.weights_digest()
+    return same
 
 
 class _Run:
