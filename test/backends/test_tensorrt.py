@@ -26,12 +26,18 @@ class Session(onnxruntime.InferenceSession):
     def get_providers(self):
         return [self.provider]
 
+    def run(self, names, inputs):
+        sides, classes = super().run(names, inputs)
+        return sides, classes * float("nan") if inputs["grey"].max() == 255 else classes
+
 onnxruntime.InferenceSession = Session
 onnxruntime.get_available_providers = lambda: ["TensorrtExecutionProvider"]
 """
 PROGRAM = """
-import os, yolo_cr_ros
-yolo_cr_ros.Detector(backend="tensorrt", input_size=64)
+import os, numpy, yolo_cr_ros
+detector = yolo_cr_ros.Detector(backend="tensorrt", input_size=64)
+if "WHITE" in os.environ:
+    detector.search(numpy.full((64, 64), 255, numpy.uint8))
 print("built by", os.getpid(), end="")
 """
 
@@ -60,6 +66,8 @@ def test_a_child_builds_the_engine_and_only_a_better_one_replaces_it(tmp_path):
 
     assert "out of memory; it needs" in start(OUT_OF_MEMORY="1").stderr
     assert engine.read_text() == built
+
+    assert "output holds NaN" in start(WHITE="1").stderr
 
     engine.write_text("damaged")
     assert start().returncode == 0

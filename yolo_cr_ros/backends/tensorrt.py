@@ -12,13 +12,21 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
-from yolo_cr_ros.backends.base import Backend, CompiledBackend, CompiledNetwork, trial_canvas
+from yolo_cr_ros.backends.base import (
+    Backend,
+    CompiledBackend,
+    CompiledNetwork,
+    Floats,
+    trial_canvas,
+)
 from yolo_cr_ros.backends.cache import cache_folder, cached_onnx, evict, mark_used, model_key
 from yolo_cr_ros.backends.onnxruntime import as_network, onnxruntime, open_session
 from yolo_cr_ros.errors import InputError, one_line
 from yolo_cr_ros.files import staged
+from yolo_cr_ros.thermal.images import Grey
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +95,19 @@ def _load(onnx: bytes, rows: int, columns: int, engines: Path) -> CompiledNetwor
     session = open_session(onnx, rows, columns, providers, threads=1)
     if _PROVIDER not in session.get_providers():  # it goes on without one that does not load
         raise InputError("TensorRT did not load")
-    return as_network(session)
+    return _refusing_nan(as_network(session))
+
+
+def _refusing_nan(network: CompiledNetwork) -> CompiledNetwork:
+    """Half precision can give NaN, which reaches no threshold and would pass for an empty road."""
+
+    def run(canvas: Grey) -> Sequence[Floats]:
+        side_logits, class_logits = network(canvas)
+        if not np.isfinite(class_logits.max()):
+            raise RuntimeError("TensorRT's output holds NaN or infinity: set backend to torch")
+        return side_logits, class_logits
+
+    return run
 
 
 def _needed_tensorrt() -> str:
