@@ -80,6 +80,14 @@ def test_data_sets_are_drawn_in_their_shares(tmp_path):
     assert np.mean(classes) == pytest.approx(0.75, abs=0.06)
 
 
+def test_a_data_set_without_boxes_gets_its_share(tmp_path):
+    labelled = group_of(tmp_path / "a.png", white_box(), [Box("car", CORNERS)], share=1)
+    pool = pool_of(labelled, group_of(tmp_path / "b.png", white_box(), [], share=3))
+    rng = np.random.default_rng(0)
+    boxless = [pool.draw_object("crop", rng)[1] is None for _ in range(400)]
+    assert np.mean(boxless) == pytest.approx(0.75, abs=0.06)
+
+
 @given(st.integers(0, 10**6), st.sampled_from([(32, 32), (64, 160), (512, 640)]))
 def test_every_look_works_on_any_tile(seed, shape):
     rng = np.random.default_rng(seed)

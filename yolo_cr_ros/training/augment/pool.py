@@ -65,6 +65,9 @@ class Pool:
 
         frame_odds = [_in_share(frame_novelty(group.frames), group.share) for group in groups]
         self._frame_odds = np.concatenate(frame_odds).cumsum()
+        # A data set without boxes has no object to be drawn by, yet is owed its share.
+        boxless = [not any(frame.truth.labels for frame in group.frames) for group in groups]
+        self._in_boxless_set = np.repeat(boxless, [len(group.frames) for group in groups])
         box_odds = [_box_odds(group) for group in groups]
         self._box_odds = {
             purpose: np.concatenate([odds[purpose] for odds in box_odds]).cumsum()
@@ -75,7 +78,11 @@ class Pool:
         return self._sample(_draw(self._frame_odds, rng))
 
     def draw_object(self, purpose: Purpose, rng: np.random.Generator) -> tuple[Sample, int | None]:
-        """A frame and a box in it, which is None if the data has no box fit for `purpose`."""
+        """A frame and a box in it, which is None if its data has no box fit for `purpose`."""
+        if purpose != "paste" and self._in_boxless_set.any():
+            frame = _draw(self._frame_odds, rng)
+            if self._in_boxless_set[frame]:
+                return self._sample(frame), None
         odds = self._box_odds[purpose]
         if not odds[-1:].any():
             return self.draw_frame(rng), None
