@@ -21,6 +21,11 @@ def bulk_levels(grey: Grey) -> tuple[int, int]:
     counts = np.bincount(sample, minlength=256)
     if counts[1:-1].sum() > _LEAST_UNCLIPPED_SHARE * sample.size:
         counts[[0, -1]] = 0  # black borders and the sun say nothing of the scene, however large
+    return without_tails(counts)
+
+
+def without_tails(counts: NDArray[np.intp]) -> tuple[int, int]:
+    """The first and the last bin of a histogram's bulk."""
     darker = counts.cumsum()
     tail = _TAIL_SHARE * darker[-1]
     low, high = darker.searchsorted([tail, darker[-1] - tail]).tolist()

@@ -7,7 +7,7 @@ the detector loses objects. `benchmarks/faults.py` measures both.
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.thermal.exposure import MAX_GAIN
+from yolo_cr_ros.thermal.exposure import MAX_GAIN, without_tails
 from yolo_cr_ros.thermal.health.alignment import shifted_share
 from yolo_cr_ros.thermal.health.coverage import Coverage
 from yolo_cr_ros.thermal.health.scanlines import Scanlines
@@ -33,7 +33,6 @@ _FULL_SHARPNESS = 0.15
 _LEAST_LEVELS = 13
 _LEAST_STRETCHED_LEVELS = 40
 _CLIPPED_SHARE = 0.3
-_TAIL_SHARE = 0.02
 _SAMPLES_ACROSS = 48
 
 _TINY_SIDE = 200  # on such a sensor, the horizon itself is a seam one pixel wide
@@ -71,9 +70,7 @@ def find_impairments(grey: Grey, coverage: Coverage, tone_mapped: bool) -> list[
 
 def _span(counts: NDArray[np.intp]) -> int:
     """The grey levels that a histogram's bulk spreads over."""
-    darker = counts.cumsum()
-    tail = _TAIL_SHARE * darker[-1]
-    low, high = darker.searchsorted([tail, darker[-1] - tail]).tolist()
+    low, high = without_tails(counts)
     return max(high - low, 1)
 
 
