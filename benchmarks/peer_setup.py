@@ -10,6 +10,7 @@ os.environ["YOLO_VERBOSE"] = "false"
 # Left alone, Ultralytics holds torch to one core fewer than there are, for our eager model too.
 os.environ["OMP_NUM_THREADS"] = str(CORES)
 
+import openvino
 from ultralytics import YOLO, settings
 from ultralytics.utils import torch_utils
 
@@ -17,3 +18,12 @@ __all__ = ["YOLO"]
 
 torch_utils.NUM_THREADS = CORES
 settings.update(sync=False)
+
+if "ONEDNN_MAX_CPU_ISA" in os.environ:
+    # OpenVINO would still choose bfloat16 by the real CPU, and then find no kernels for it.
+    _compile = openvino.Core.compile_model
+
+    def _compile_in_float32(core, model, device_name, config):
+        return _compile(core, model, device_name, config | {"INFERENCE_PRECISION_HINT": "f32"})
+
+    openvino.Core.compile_model = _compile_in_float32
