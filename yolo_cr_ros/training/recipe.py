@@ -13,7 +13,7 @@ class Tiling:
         (4, 4), (4, 4), (4, 3), (4, 3), (4, 2), (3, 3), (3, 3), (3, 2), (2, 2), (2, 2),
         (1, 2), (1, 1), (1, 1),
     )  # fmt: skip
-    zooms: tuple[float, float] = (0.58, 1.65)  # relative to the input size
+    zooms: tuple[float, float] = (0.46, 1.3)  # relative to the input size
     aspect_jitter: float = 0.12
     object_share: float = 0.8  # tiles around an object; the rest show any part of a frame
     close_up_share: float = 0.55  # of tiles as tall as the canvas, and fewer of lower ones
