@@ -58,8 +58,7 @@ def test_int8_loses_under_a_point(flir, tmp_path):
 def test_raw_frames_score_as_flirs_rendering_does(flir):
     dataset = read_dataset([flir], "val")
     dataset.frames = [frame for frame in dataset.frames if frame.raw_path]
-    # The model card's ratio is 0.96, and a single box moves it by 0.02 on so few frames.
-    assert summary_of(dataset, raw=True)["core_ap50"] >= 0.94 * summary_of(dataset)["core_ap50"]
+    assert summary_of(dataset, raw=True)["core_ap50"] >= 0.97 * summary_of(dataset)["core_ap50"]
 
 
 def test_training_frames_are_recognised(flir):
