@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 CORES = len(os.sched_getaffinity(0))
 # Neither side may report home, and this must be settled before either is imported.
@@ -23,7 +24,7 @@ if "ONEDNN_MAX_CPU_ISA" in os.environ:
     # OpenVINO would still choose bfloat16 by the real CPU, and then find no kernels for it.
     _compile = openvino.Core.compile_model
 
-    def _compile_in_float32(core, model, device_name, config):
+    def _compile_in_float32(core: Any, model: Any, device_name: str, config: dict) -> Any:
         return _compile(core, model, device_name, config | {"INFERENCE_PRECISION_HINT": "f32"})
 
     openvino.Core.compile_model = _compile_in_float32
