@@ -77,5 +77,6 @@ def test_track_ids_hold_through_a_video(flir):
         previous = replace(frame.truth, tracks=tracks)
         dataset.frames[number] = replace(frame, truth=previous)
     tracking = summary_of(dataset)["tracking"]
-    assert tracking["id_switches"] <= 2
-    assert tracking["idf1"] > 35  # so that finding nothing cannot pass
+    # One is for a person who goes undetected for over two seconds, and is then found again.
+    assert tracking["id_switches"] <= 3
+    assert tracking["idf1"] > 50  # so that finding nothing cannot pass
