@@ -77,6 +77,6 @@ def test_track_ids_hold_through_a_video(flir):
         previous = replace(frame.truth, tracks=tracks)
         dataset.frames[number] = replace(frame, truth=previous)
     tracking = summary_of(dataset)["tracking"]
-    # One person is lost for over two seconds, and two overlap. That gives 3 to 5, by the CPU.
+    # One person is lost for seconds, and two overlap. That gives 3 to 5, depending on the CPU.
     assert tracking["id_switches"] <= 6
     assert tracking["idf1"] > 50  # so that finding nothing cannot pass

@@ -32,10 +32,8 @@ def test_overlapping_changes_nothing_and_leaves_no_thread(detector, street):
     overlapped = [
         (tag, outcome(seen)) for tag, seen in observe_overlapped(prepared(detector, street))
     ]
+    assert set(threading.enumerate()) <= threads
     assert overlapped == list(enumerate(map(outcome, one_by_one(detector, street))))
-    for thread in set(threading.enumerate()) - threads:
-        thread.join(5)
-        assert not thread.is_alive()
 
 
 def test_a_failure_of_the_network_or_the_source_loses_no_other_frame(detector, street):

@@ -4,7 +4,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
 from yolo_cr_ros.pipeline.observation import Observation
@@ -39,11 +39,13 @@ def observe_overlapped(
     """
     requests: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
     waiting: deque[tuple[Tag, _Request]] = deque()
+    threads: list[threading.Thread] = []
     try:
         for number, (tag, prepared) in enumerate(frames):
             if number in _THREADS_START_AT:
                 # A daemon, so that a backend that hangs cannot keep the process from exiting.
-                threading.Thread(target=_serve, args=[requests], daemon=True).start()
+                threads.append(threading.Thread(target=_serve, args=[requests], daemon=True))
+                threads[-1].start()
             request = _Request(prepared, number >= _THREADS_START_AT[-1], Future())
             requests.put(request)
             waiting.append((tag, request))
@@ -55,11 +57,14 @@ def observe_overlapped(
     else:
         yield from (_finish(*entry) for entry in waiting)
     finally:
-        running = [request.candidates for _, request in waiting if not request.candidates.cancel()]
-        # A thread that is still inside the runtime as the process exits can crash it.
-        wait(running, _PATIENCE_SECONDS)
-        for _ in _THREADS_START_AT:
+        for _, request in waiting:
+            request.candidates.cancel()
+        for _ in threads:
             requests.put(None)
+        # A thread that is inside the runtime as the process exits can crash it. One may also be
+        # the last to hold the backend, and enters the runtime to free it.
+        for thread in threads:
+            thread.join(_PATIENCE_SECONDS / len(threads))
 
 
 def _serve(requests: "queue.SimpleQueue[_Request | None]") -> None:
