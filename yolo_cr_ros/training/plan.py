@@ -49,10 +49,11 @@ class Options:
 
 def _recorded(name: str, value: object) -> str:
     """Checkpoints are passed on, and should not tell where their maker keeps files."""
-    is_file = name in ("checkpoint", "teacher", "pretrained", "dictionary")
+    if name in ("checkpoint", "teacher", "pretrained", "dictionary"):
+        return Path(str(value)).name
     if isinstance(value, float):  # the command line's 30.0 is Python's 30
         return f"{value:.15g}"
-    return Path(str(value)).name if is_file else str(value)
+    return str(value)
 
 
 @dataclass(frozen=True)

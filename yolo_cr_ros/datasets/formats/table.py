@@ -31,14 +31,15 @@ def read_table(file: Path, _: Split, __: Counter[str]) -> Labels:
             continue
         try:
             name, label, *corners = (row[header.index(column)].strip() for column in _COLUMNS)
-            image_boxes = boxes[listed_path(name)]
+            image = listed_path(name)
+            image_boxes = boxes[image]
             if label or any(corners):  # a row with neither is an image of background
                 if not label:
                     raise ValueError
                 left, top, right, bottom = map(float, corners)
                 image_boxes.append(Box(label, (left, top, right, bottom)))
                 cells = dict(zip(header, row, strict=False))
-                sizes[listed_path(name)] = _image_size(cells, bottom - top, right - left)
+                sizes[image] = _image_size(cells, bottom - top, right - left)
         except (ValueError, IndexError):
             raise InputError(
                 f"{file}, line {number}: {row} is not a name, a class and a box"
