@@ -27,8 +27,10 @@ class Tiling:
 class Looks:
     """The share of tiles that gets each change of appearance."""
 
-    disguise: float = 0.5  # pasted objects, and the four changes that follow
+    crowd: float = 0.25  # added people, no warmer than the street
+    disguise: float = 0.5  # pasted objects, and the five changes that follow
     clutter: float = 0.3
+    levelled: float = 0.2
     bent_curve: float = 0.4
     folded_curve: float = 0.08
     inverted: float = 0.15
@@ -118,7 +120,7 @@ RECIPES = {
     "paper": Recipe(
         architecture="paper",
         tiling=Tiling(canvas=(640, 640), grids=((1, 1),), object_share=0.0, close_up_share=0.0),
-        looks=Looks(disguise=0.0, scg=1.0),
+        looks=Looks(crowd=0.0, disguise=0.0, scg=1.0),
         epochs=300,
         batch=32,
         gpu_batch=None,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yolo_cr_ros.model.architecture import CELL
 from yolo_cr_ros.thermal.images import Grey
 from yolo_cr_ros.training.augment.crops import Tile, close_up, crop
+from yolo_cr_ros.training.augment.crowds import add_people
 from yolo_cr_ros.training.augment.pasting import paste_objects
 from yolo_cr_ros.training.augment.photometric import disguise, vary_look
 from yolo_cr_ros.training.augment.pool import Pool
@@ -70,6 +71,8 @@ class Mosaics:
             tile = close_up(sample, focus, size, tiling, rng)
         else:
             tile = crop(sample, focus, size, tiling, rng)
+        if rng.random() < looks.crowd:
+            tile = add_people(tile, self.pool, rng)
 
         grey = tile.grey
         if rng.random() < looks.disguise:

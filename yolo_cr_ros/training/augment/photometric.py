@@ -52,6 +52,8 @@ def disguise(grey: Grey, other: Grey, looks: Looks, rng: np.random.Generator) ->
         clutter = cv2.flip(cv2.resize(part, grey.shape[::-1]), 0)
         share = rng.uniform(0.1, 0.35)
         grey = cv2.addWeighted(grey, 1 - share, clutter, share, 0)
+    if rng.random() < looks.levelled:
+        grey = _level(grey, rng.uniform(0.5, 0.9), 2 * int(rng.integers(6, 24)) + 1)
     if rng.random() < looks.bent_curve:
         heights = np.concatenate([[0], rng.uniform(0.15, 1, 5).cumsum()])
         knots = np.linspace(0, 1, len(heights))
@@ -110,6 +112,13 @@ def _render_again(grey: Grey, rng: np.random.Generator) -> Grey:
 
 def _sharpen(grey: Grey, amount: float, width: int) -> Grey:
     return cv2.addWeighted(grey, 1 + amount, cv2.blur(grey, (width, width)), -amount, 0)
+
+
+def _level(grey: Grey, share: float, width: int) -> Grey:
+    """Evens out warmth over `width` pixels, so that only outlines and texture tell an object."""
+    gain = 1 + share
+    lift = cv2.mean(grey)[0] * (1 - gain * (1 - share))
+    return cv2.addWeighted(grey, gain, cv2.blur(grey, (width, width)), -gain * share, lift)
 
 
 def _as_small_sensor(grey: Grey, factor: float) -> Grey:

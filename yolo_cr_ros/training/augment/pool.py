@@ -12,12 +12,13 @@ from yolo_cr_ros.detections import box_iou
 from yolo_cr_ros.thermal.images import Grey
 from yolo_cr_ros.training.augment.cache import FrameCache
 
-Purpose = Literal["crop", "close-up", "paste"]
+Purpose = Literal["crop", "close-up", "paste", "figure"]
 
 _FRAMES_BETWEEN_NEW_VIEWS = 15
 _CLOSE_UP_LEAST_HEIGHT = 40  # pixels
 _CLOSE_UP_PERSON_ODDS = 4.0
 _PASTE_LONGEST_SIDE = 48
+_FIGURE_LEAST_HEIGHT = 36
 _RARE_CLASS_SHARE = 0.1
 
 
@@ -79,7 +80,7 @@ class Pool:
 
     def draw_object(self, purpose: Purpose, rng: np.random.Generator) -> tuple[Sample, int | None]:
         """A frame and a box in it, which is None if its data has no box fit for `purpose`."""
-        if purpose != "paste" and self._in_boxless_set.any():
+        if purpose in ("crop", "close-up") and self._in_boxless_set.any():
             frame = _draw(self._frame_odds, rng)
             if self._in_boxless_set[frame]:
                 return self._sample(frame), None
@@ -131,8 +132,15 @@ def _box_odds(group: FrameGroup) -> dict[str, NDArray[np.float64]]:
     # The taller an object is, the more of it there is to see when it is enlarged.
     close_up_odds = balanced * tall * np.sqrt(heights)
     close_up_odds *= np.where(labels == "person", _CLOSE_UP_PERSON_ODDS, 1)
-    loose = np.concatenate([_stands_alone(truth.xyxy) for truth in truths])
-    return {"crop": odds, "close-up": _in_share(close_up_odds, odds.sum()), "paste": odds * loose}
+
+    alone = np.concatenate([_stands_alone(truth.xyxy) for truth in truths])
+    small = (xyxy[:, 2:] - xyxy[:, :2] <= _PASTE_LONGEST_SIDE).all(1)
+    return {
+        "crop": odds,
+        "close-up": _in_share(close_up_odds, odds.sum()),
+        "paste": odds * alone * small,
+        "figure": odds * alone * (labels == "person") * (heights >= _FIGURE_LEAST_HEIGHT),
+    }
 
 
 def _in_share(odds: NDArray[np.float64], share: float | None) -> NDArray[np.float64]:
@@ -140,9 +148,8 @@ def _in_share(odds: NDArray[np.float64], share: float | None) -> NDArray[np.floa
 
 
 def _stands_alone(xyxy: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Small boxes that touch no other, so that cutting one out brings nothing unlabelled along."""
-    small = (xyxy[:, 2:] - xyxy[:, :2] <= _PASTE_LONGEST_SIDE).all(1)
-    return small & (np.count_nonzero(box_iou(xyxy, xyxy), 1) == 1)
+    """Boxes that touch no other, so that cutting one out brings nothing unlabelled along."""
+    return np.count_nonzero(box_iou(xyxy, xyxy), 1) == 1
 
 
 def _draw(cumulative_odds: NDArray[np.float64], rng: np.random.Generator) -> int:
