@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from fault_cases import FILMS, SPOILT_FRAMES
 from numpy.random import Generator
 
 from yolo_cr_ros import Detections, Detector
 from yolo_cr_ros.detections import box_iou
-from yolo_cr_ros.evaluation.fault_cases import FILMS, SPOILT_FRAMES
 from yolo_cr_ros.pipeline.inspection import road_users
 from yolo_cr_ros.pipeline.stream import Stream
 from yolo_cr_ros.thermal.images import Pixels, list_images, read_image

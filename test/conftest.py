@@ -9,6 +9,7 @@ from yolo_cr_ros import Detector
 
 # Humble's pytest 6 has no `pythonpath` setting.
 sys.path.insert(0, str(Path(__file__).parent / "support"))
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))  # for the camera faults
 
 from samples import SHARED_DATA, street_frames, write_coco
 

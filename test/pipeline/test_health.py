@@ -5,13 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import spoiling
+from fault_cases import BLIND_FRAMES, FILMS, SPOILT_FRAMES
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import recall
 
 from yolo_cr_ros import Detections, InputError
-from yolo_cr_ros.evaluation import spoiling
-from yolo_cr_ros.evaluation.fault_cases import BLIND_FRAMES, FILMS, SPOILT_FRAMES
 from yolo_cr_ros.pipeline.inspection import BLANK, NEARLY_BLANK, Inspector, inspect_still
 from yolo_cr_ros.pipeline.setup import CameraSetup
 from yolo_cr_ros.pipeline.stream import Stream

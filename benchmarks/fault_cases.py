@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import spoiling as spoil
 from numpy.random import Generator
 
-from yolo_cr_ros.evaluation import spoiling as spoil
 from yolo_cr_ros.thermal.images import Pixels
 
 Spoiler = Callable[[Pixels, Generator], Pixels]
