@@ -3,6 +3,8 @@
 import importlib.util
 import logging
 import platform
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -40,14 +42,14 @@ def suits_openvino() -> bool:
 
 
 def open_backend(
-    name: str, checkpoint: Checkpoint, threads: int, canvas: tuple[int, int]
+    name: str, checkpoint: Checkpoint, threads: int, shapes: Sequence[tuple[int, int]]
 ) -> Backend:
-    """The backend comes back warm for frames of `canvas`."""
+    """The backend comes back warm for canvases of `shapes`."""
     failures = []
     for candidate in _fastest_first() if name == AUTO else [name]:
         try:
             backend = _create(candidate, checkpoint, threads)
-            warm_up(backend, canvas)
+            warm_up(backend, shapes)
         except Exception as error:  # each runtime has exceptions of its own
             failures.append(f"backend {candidate} cannot run: {one_line(error)}")
             if name == AUTO:
@@ -96,10 +98,10 @@ def _create(name: str, checkpoint: Checkpoint, threads: int) -> Backend:
     return EagerBackend(checkpoint, threads)
 
 
-def warm_up(backend: Backend, canvas: tuple[int, int]) -> None:
+def warm_up(backend: Backend, shapes: Sequence[tuple[int, int]]) -> None:
     """Also proves that the backend runs, and that its output is finite."""
-    for seed in range(_WARM_UP_FRAMES):
-        prediction = backend.predict(trial_canvas(canvas, seed))
+    for shape, seed in product(shapes, range(_WARM_UP_FRAMES)):
+        prediction = backend.predict(trial_canvas(shape, seed))
         logits = prediction.class_logits
         xyxy = prediction.xyxy_at(np.arange(len(logits)))
         if not (np.isfinite(logits).all() and np.isfinite(xyxy).all()):

@@ -1,0 +1,57 @@
+import cv2
+import numpy as np
+import pytest
+
+from yolo_cr_ros import Detector
+from yolo_cr_ros.detections import box_iou
+from yolo_cr_ros.pipeline.canvas import draw_canvas, usual_shapes
+from yolo_cr_ros.pipeline.selection import Candidates
+from yolo_cr_ros.thermal.rendering import to_grey
+
+
+@pytest.fixture(scope="module")
+def far_sighted(detector):
+    return Detector(backend=detector.backend, input_size=1280)
+
+
+def close_up(shot, columns):
+    """The tallest person, zoomed to 430 of 512 rows, and their box."""
+    people = shot.truth.xyxy[np.array(shot.truth.labels) == "person"]
+    corners = max(people, key=lambda box: box[3] - box[1]).reshape(2, 2)
+    zoom = 430 / np.ptp(corners[:, 1])
+    shift = np.array([columns / 2, 256]) - corners.mean(0) * zoom
+    transform = np.column_stack([np.eye(2) * zoom, shift])
+    grey = cv2.warpAffine(to_grey(shot.image), transform, (columns, 512), flags=cv2.INTER_CUBIC)
+    return grey, (corners * zoom + shift).reshape(1, 4)
+
+
+@pytest.mark.parametrize("columns", [640, 400], ids=["wide", "upright"])
+def test_a_large_input_size_still_finds_the_nearest_person(far_sighted, street, columns):
+    grey, box = close_up(street[-1], columns)
+    found = far_sighted(grey)
+    people = found.xyxy[np.array(found.labels) == "person"]
+    assert box_iou(box, people).max(initial=0) > 0.5
+
+
+def test_each_frame_of_a_batch_gets_its_own_overview(far_sighted, street):
+    greys = [close_up(street[-1], 640)[0], to_grey(street[0].image)]
+    canvases = [far_sighted.prepare(grey) for grey in greys]
+    for canvas, together in zip(canvases, far_sighted.infer(canvases), strict=True):
+        [alone] = far_sighted.infer([canvas])
+        np.testing.assert_array_equal(together.xyxy, alone.xyxy)
+
+
+def test_only_large_boxes_are_taken_from_the_overview():
+    own = Candidates(np.float32([[0, 0, 9, 9]]), np.float32([0.5]), np.array([0]))
+    seen = np.float32([[0, 0, 9, 9], [10, 20, 30, 120]])
+    joined = own.with_overview(Candidates(seen, np.float32([0.9, 0.8]), np.array([1, 2])))
+    assert joined.xyxy.tolist() == [[0, 0, 9, 9], [40, 80, 120, 480]]
+    assert joined.classes.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("input_size", [320, 640, 641, 960, 2048])
+@pytest.mark.parametrize("frame", [(120, 160), (512, 640), (720, 1280)])
+def test_usual_frames_need_only_the_shapes_that_were_warmed_up(input_size, frame):
+    canvas = draw_canvas(np.zeros(frame, np.uint8), input_size, None)
+    shapes = [pixels.shape for pixels in (canvas.pixels, canvas.overview) if pixels is not None]
+    assert shapes == usual_shapes(input_size)
