@@ -15,9 +15,15 @@ from yolo_cr_ros.backends.choice import open_backend, warm_up
 from yolo_cr_ros.backends.lanes import Lanes
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_shapes
+from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
 from yolo_cr_ros.pipeline.inspection import glance_at_still, joined
 from yolo_cr_ros.pipeline.orientation import EVIDENCE_SCORE, check_orientation
+from yolo_cr_ros.pipeline.overview import (
+    draw_overview,
+    needs_overview,
+    overview_shape,
+    with_overview,
+)
 from yolo_cr_ros.pipeline.selection import Candidates, Selector
 from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings
 from yolo_cr_ros.thermal.images import Grey, Pixels
@@ -70,12 +76,15 @@ class Detector:
         self._checkpoint = checkpoint
         self._selector = Selector(checkpoint, selection)
         self._input_size = runtime.input_size or checkpoint.architecture.input_size
-        shapes = usual_shapes(self._input_size)
+        self._usual_shapes = [
+            usual_canvas_shape(self._input_size),
+            overview_shape(self._input_size),
+        ]
         if isinstance(backend, Backend):
-            warm_up(backend, shapes)
+            warm_up(backend, self._usual_shapes)
         else:
             name = ModelSettings(backend=backend).backend
-            backend = open_backend(name, checkpoint, runtime.threads, shapes)
+            backend = open_backend(name, checkpoint, runtime.threads, self._usual_shapes)
         self._backend = backend
         self._lanes = Lanes(backend)
         self._helper = None if runtime.threads == 1 else ThreadPoolExecutor(1, "health")
@@ -118,11 +127,10 @@ class Detector:
         """
         if count < 2:
             return
-        shapes = usual_shapes(self._input_size)
-        for shape in shapes:
+        for shape in self._usual_shapes:
             self._backend.expect_batches(shape, count)
         for half in self._lanes.halves:
-            warm_up(half, shapes)
+            warm_up(half, self._usual_shapes)
 
     def __call__(self, frame: Pixels) -> Detections:
         """Detect in one frame, with no memory of earlier ones.
@@ -175,11 +183,18 @@ class Detector:
         With `share_cores`, it takes only half of the CPU's threads even if no other frame is there.
         """
         with self._lanes.claim(share_cores) as backend:
-            found = self._candidates(backend, [(c.pixels, c.lowest_score) for c in canvases])
-            overviews = [(c.overview, c.lowest_score) for c in canvases if c.overview is not None]
-            if not overviews:
-                return found
-            return list(map(Candidates.with_overview, found, self._candidates(backend, overviews)))
+            found, near = [], []
+            predictions = backend.predict_all([canvas.pixels for canvas in canvases])
+            for index, (canvas, prediction) in enumerate(zip(canvases, predictions, strict=True)):
+                found.append(self._selector.candidates(prediction, canvas.lowest_score))
+                if needs_overview(canvas, prediction, self._input_size):
+                    near.append(index)
+
+            overviews = [draw_overview(canvases[index], self._input_size) for index in near]
+            for index, prediction in zip(near, backend.predict_all(overviews), strict=True):
+                more = self._selector.candidates(prediction, canvases[index].lowest_score)
+                found[index] = with_overview(found[index], more)
+            return found
 
     def finish(self, canvas: Canvas, candidates: Candidates) -> Detections:
         """Step three: suppress overlapping boxes, and scale the rest back to the picture."""
@@ -196,13 +211,3 @@ class Detector:
             for label in found.labels
         ]
         return found.where(found.scores >= np.array(least, np.float32))
-
-    def _candidates(
-        self, backend: Backend, searches: Sequence[tuple[Grey, float | None]]
-    ) -> list[Candidates]:
-        """Each search is the network's input, and the lowest score to keep of its answer."""
-        predictions = backend.predict_all([pixels for pixels, _ in searches])
-        return [
-            self._selector.candidates(prediction, lowest_score)
-            for (_, lowest_score), prediction in zip(searches, predictions, strict=True)
-        ]

@@ -4,7 +4,13 @@ import pytest
 
 from yolo_cr_ros import Detector
 from yolo_cr_ros.detections import box_iou
-from yolo_cr_ros.pipeline.canvas import draw_canvas, usual_shapes
+from yolo_cr_ros.pipeline.canvas import draw_canvas
+from yolo_cr_ros.pipeline.overview import (
+    draw_overview,
+    needs_overview,
+    overview_shape,
+    with_overview,
+)
 from yolo_cr_ros.pipeline.selection import Candidates
 from yolo_cr_ros.thermal.rendering import to_grey
 
@@ -33,25 +39,33 @@ def test_a_large_input_size_still_finds_the_nearest_person(far_sighted, street, 
     assert box_iou(box, people).max(initial=0) > 0.5
 
 
-def test_each_frame_of_a_batch_gets_its_own_overview(far_sighted, street):
-    greys = [close_up(street[-1], 640)[0], to_grey(street[0].image)]
-    canvases = [far_sighted.prepare(grey) for grey in greys]
-    for canvas, together in zip(canvases, far_sighted.infer(canvases), strict=True):
-        [alone] = far_sighted.infer([canvas])
+def test_the_usual_size_looks_again_only_when_something_is_near(detector, street):
+    def looks_again(grey):
+        canvas = detector.prepare(grey)
+        return needs_overview(canvas, detector.backend.predict(canvas.pixels), detector.input_size)
+
+    assert looks_again(close_up(street[-1], 640)[0])
+    assert not looks_again(to_grey(street[0].image))
+
+
+def test_each_frame_of_a_batch_gets_its_own_overview(detector, street):
+    greys = [to_grey(street[0].image), close_up(street[-1], 640)[0], close_up(street[0], 400)[0]]
+    canvases = [detector.prepare(grey) for grey in greys]
+    for canvas, together in zip(canvases, detector.infer(canvases), strict=True):
+        [alone] = detector.infer([canvas])
         np.testing.assert_array_equal(together.xyxy, alone.xyxy)
 
 
 def test_only_large_boxes_are_taken_from_the_overview():
     own = Candidates(np.float32([[0, 0, 9, 9]]), np.float32([0.5]), np.array([0]))
     seen = np.float32([[0, 0, 9, 9], [10, 20, 30, 120]])
-    joined = own.with_overview(Candidates(seen, np.float32([0.9, 0.8]), np.array([1, 2])))
+    joined = with_overview(own, Candidates(seen, np.float32([0.9, 0.8]), np.array([1, 2])))
     assert joined.xyxy.tolist() == [[0, 0, 9, 9], [40, 80, 120, 480]]
     assert joined.classes.tolist() == [0, 2]
 
 
-@pytest.mark.parametrize("input_size", [320, 640, 641, 960, 2048])
-@pytest.mark.parametrize("frame", [(120, 160), (512, 640), (720, 1280)])
-def test_usual_frames_need_only_the_shapes_that_were_warmed_up(input_size, frame):
+@pytest.mark.parametrize("input_size", [64, 320, 641, 960, 2048])
+@pytest.mark.parametrize("frame", [(120, 160), (640, 512), (720, 1280)])
+def test_every_frames_overview_has_the_shape_that_was_warmed_up(input_size, frame):
     canvas = draw_canvas(np.zeros(frame, np.uint8), input_size, None)
-    shapes = [pixels.shape for pixels in (canvas.pixels, canvas.overview) if pixels is not None]
-    assert shapes == usual_shapes(input_size)
+    assert draw_overview(canvas, input_size).shape == overview_shape(input_size)

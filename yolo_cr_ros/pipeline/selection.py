@@ -13,11 +13,9 @@ from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.errors import unknown_name
 from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration
 from yolo_cr_ros.model.logits import logit, sigmoid
-from yolo_cr_ros.pipeline.canvas import OVERVIEW_SHRINK
 from yolo_cr_ros.settings import SelectionSettings
 
 MAX_CANDIDATES = 4096  # before NMS; an object gives about ten
-_OVERVIEW_LEAST_SIDE = 200  # pixels of the canvas
 _CLASS_SPACING = 16384.0  # boxes of unlike classes are moved apart, so that one NMS serves all
 
 
@@ -27,16 +25,6 @@ class Candidates(NamedTuple):
     xyxy: NDArray[np.float32]
     scores: NDArray[np.float32]
     classes: NDArray[np.intp]
-
-    def with_overview(self, overview: "Candidates") -> "Candidates":
-        """These, and the large ones of the canvas's overview. It only guesses at small objects."""
-        xyxy = overview.xyxy * np.float32(OVERVIEW_SHRINK)
-        large = (xyxy[:, 2:] - xyxy[:, :2]).max(1) >= _OVERVIEW_LEAST_SIDE
-        return Candidates(
-            np.concatenate([self.xyxy, xyxy[large]]),
-            np.concatenate([self.scores, overview.scores[large]]),
-            np.concatenate([self.classes, overview.classes[large]]),
-        )
 
 
 class _Limits(NamedTuple):
