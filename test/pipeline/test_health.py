@@ -179,6 +179,13 @@ def test_a_person_at_arms_length_is_not_withheld(street, rng):
     assert inspection.verdict(person_at(50, 0, 590, 512))[0] is None
 
 
+@pytest.mark.parametrize("border", [0.03, 0.06, 0.15])
+def test_a_border_taken_for_a_road_user_does_not_make_a_frame_live(street, rng, border):
+    cap = spoiling.lens_cap(to_grey(street[0].image), rng, vignetting=12, sigma=2)
+    inspection = inspect_still(spoiling.borders(cap, rng, border), WHOLE)
+    assert inspection.verdict(person_at(0, 0, 640, 512))[0] == BLANK
+
+
 def test_letters_taken_for_a_person_do_not_make_a_frame_live(street, rng):
     inspection = inspect_still(spoiling.no_signal(to_grey(street[0].image), rng, 2), WHOLE)
     assert inspection.verdict(person_at(150, 218, 195, 270))[0] == BLANK

@@ -170,12 +170,13 @@ class _Picture:
         if view.mask and max(self.masked.mean(), self.masked[5:11].mean()) > _MOST_MASKED_SHARE:
             warnings.append(f"masked: the mask hides {name_part(self.masked)} of the picture")
         blank = self.coverage.is_blank()
+        shapes = self.coverage.possible_road_users() if blank else None
         self.inspection = Inspection(
             grey,
             self.coverage.thumbnail,
             fault=BLANK if blank else None,
-            worth_searching=not blank or bool(self.coverage.shapes.any()),
-            shapes=self.coverage.shapes if blank else None,
+            worth_searching=shapes is None or bool(shapes.any()),
+            shapes=shapes,
             warnings=tuple(warnings),
         )
 

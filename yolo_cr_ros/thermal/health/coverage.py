@@ -35,6 +35,7 @@ _LEAST_SCENE = 0.04
 _EVEN_GRAIN = 1.9  # from calm cells to the busiest; scenes have 3 and more
 _INK_SHARE = 0.02  # of a cell
 _MIDDLE_ROWS = slice(4, 12)  # where road users are
+_OUTER_CELLS = (0, 1, 2, -3, -2, -1)
 _STRIP_COLUMNS = 5
 _LEAST_STRIP_TEXTURE = 1.5
 _SMEARED_SLOPE = 1.5
@@ -104,6 +105,12 @@ class Coverage:
         """The cells in which something clearly stands out, be it a scene or text."""
         blocky = Scanlines(self._grey).blockiness() > _JPEG_BLOCKINESS
         return self._strong if blocky else self._clear
+
+    def possible_road_users(self) -> Cells:
+        """`shapes`, but for the picture's corners, where those of a black border stand out."""
+        cells = self.shapes.copy()
+        cells[np.ix_(_OUTER_CELLS, _OUTER_CELLS)] = False
+        return cells
 
     def empty_part(self) -> str | None:
         """Where the picture shows nothing although it should."""
