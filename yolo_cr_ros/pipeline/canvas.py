@@ -30,13 +30,13 @@ def draw_canvas(grey: Grey, input_size: int, lowest_score: float | None) -> Canv
         to_picture = np.tile([grey.shape[1] / width, grey.shape[0] / height], 2)
     shape = usual_canvas_shape(input_size)
     if height > shape[0]:
-        shape = _whole_cells(height, width)
+        shape = whole_cells(height, width)
     return Canvas(padded(scaled, shape), width, height, to_picture, lowest_score)
 
 
 def usual_canvas_shape(input_size: int) -> tuple[int, int]:
     """Nearly every camera fits this shape, so a backend is warmed up for it."""
-    return _whole_cells(input_size * _USUAL_ASPECT, input_size)
+    return whole_cells(input_size * _USUAL_ASPECT, input_size)
 
 
 def padded(grey: Grey, shape: tuple[int, int]) -> Grey:
@@ -46,5 +46,5 @@ def padded(grey: Grey, shape: tuple[int, int]) -> Grey:
     return cv2.copyMakeBorder(grey, *border, cv2.BORDER_CONSTANT, value=(PADDING_GREY,))
 
 
-def _whole_cells(rows: float, columns: float) -> tuple[int, int]:
+def whole_cells(rows: float, columns: float) -> tuple[int, int]:
     return math.ceil(rows / CELL) * CELL, math.ceil(columns / CELL) * CELL

@@ -1,12 +1,10 @@
 """A second, small look at a canvas, for objects too near for the network to take in at once."""
 
-import math
-
 import numpy as np
 
 from yolo_cr_ros.backends.base import Prediction
 from yolo_cr_ros.model.architecture import CELL
-from yolo_cr_ros.pipeline.canvas import Canvas, padded
+from yolo_cr_ros.pipeline.canvas import Canvas, padded, whole_cells
 from yolo_cr_ros.pipeline.selection import Candidates
 from yolo_cr_ros.thermal.images import Grey, resize
 
@@ -20,8 +18,8 @@ _LEAST_SIDE = 200  # the overview only guesses at anything smaller
 
 def overview_shape(input_size: int) -> tuple[int, int]:
     """One shape for all frames, so that no backend has to compile just as someone comes near."""
-    side = math.ceil(input_size / _SHRINK / CELL) * CELL
-    return side, side
+    side = input_size / _SHRINK
+    return whole_cells(side, side)
 
 
 def needs_overview(canvas: Canvas, prediction: Prediction, input_size: int) -> bool:
