@@ -31,6 +31,7 @@ Results = list[tuple[Truth, Detections]]
 VEHICLES = {kind for kinds in FAMILIES.values() for kind in kinds}
 RARE_VEHICLES = ("bus", "truck", "bike", "motor")
 NEAR_HEIGHT = 48  # pixels; about 27 m
+PATCH = 96  # pixels a side, around a person who is moved
 HEIGHTS = (0, 16, 32, 64, 128, np.inf)
 # Training draws OpenCV's faces only.
 FACES = ("DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif", "cmtt10")
@@ -52,6 +53,8 @@ def flir_rows(detector: Detector, frames: list[Frame]) -> Rows:
     for height in (430, 650):
         near = [(truth, detector(grey)) for truth, grey in enlarged_people(frames, height)]
         yield f"People enlarged to {height} px found", share(*found_of(near, "person"))
+    moved = [(truth, detector(grey)) for truth, grey in moved_people(frames)]
+    yield "People moved far from the horizon found", share(*found_of(moved, "person"))
 
     squeezed = [(frame.truth, detector(grey_of(frame) // 8 + np.uint8(100))) for frame in frames]
     yield "People found at an eighth of the contrast", share(*found_of(squeezed, "person"))
@@ -128,6 +131,23 @@ def enlarged_people(frames: list[Frame], height: int) -> Iterator[tuple[Truth, G
             visible = (box.reshape(2, 2) * zoom + shift).clip(0, size).ravel()
             zoomed = cv2.warpAffine(grey, transform, size.tolist(), flags=cv2.INTER_CUBIC)
             yield Truth.of([Box("person", tuple(visible))]), zoomed
+
+
+def moved_people(frames: list[Frame]) -> Iterator[tuple[Truth, Grey]]:
+    """Each person of 16 to 80 px, with their surroundings, at another frame's top or bottom."""
+    rng = np.random.default_rng(0)
+    for frame in frames:
+        truth = frame.truth
+        fitting = (heights(truth.xyxy) >= 16) & (heights(truth.xyxy) < 80)
+        for box in truth.xyxy[named(truth.labels, ["person"]) & fitting]:
+            corner = np.rint((box[:2] + box[2:] - PATCH) / 2)
+            centre = (corner + (PATCH - 1) / 2).tolist()
+            grey = grey_of(frames[rng.integers(len(frames))]).copy()
+            left = rng.integers(grey.shape[1] - PATCH)
+            top = rng.choice([0, len(grey) - PATCH])
+            patch = cv2.getRectSubPix(grey_of(frame), (PATCH, PATCH), centre)
+            grey[top : top + PATCH, left : left + PATCH] = patch
+            yield Truth.of([Box("person", tuple(box + np.tile([left, top] - corner, 2)))]), grey
 
 
 def boxes_on_text(detector: Detector, frames: list[Frame]) -> int:

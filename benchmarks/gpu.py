@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from yolo_cr_ros import Detections, Detector
-from yolo_cr_ros.backends.base import Backend
+from yolo_cr_ros.backends.base import Backend, trial_canvas
 from yolo_cr_ros.backends.cuda.backend import FULL, FUSED, HALF, CudaBackend
 from yolo_cr_ros.backends.eager import EagerBackend
 from yolo_cr_ros.datasets.layouts import read_dataset
@@ -21,6 +21,7 @@ from yolo_cr_ros.evaluation.scoring import score_frames
 from yolo_cr_ros.io.street import Street
 from yolo_cr_ros.model.checkpoint import Checkpoint
 from yolo_cr_ros.pipeline.agreement import agreement, search_deeply
+from yolo_cr_ros.pipeline.bands import band_shape
 from yolo_cr_ros.thermal.images import IMAGE_SUFFIXES, Grey, read_image
 from yolo_cr_ros.thermal.rendering import to_grey
 
@@ -56,9 +57,21 @@ def detect(detector: Detector, cameras: int, grey: Grey) -> list[Detections]:
 def batch_milliseconds(detector: Detector, frames: Sequence[Grey]) -> list[float]:
     """Several cameras' frames at once: from arrays to boxes, and the backend's part alone."""
     detector.expect_cameras(CAMERAS)
-    batch = [detector.prepare(frames[0]).pixels] * CAMERAS
-    network = milliseconds(lambda _: list(detector.backend.predict_all(batch)), frames)
-    return [milliseconds(partial(detect, detector, CAMERAS), frames)[0], network[0]]
+    whole = milliseconds(partial(detect, detector, CAMERAS), frames)[0]
+    return [whole, network_milliseconds(detector, frames[0], CAMERAS)]
+
+
+def network_milliseconds(detector: Detector, grey: Grey, cameras: int) -> float:
+    """The backend's part alone, for the canvas and for one band if it has any."""
+    canvas = detector.prepare(grey)
+    looks = [canvas.pixels]
+    if canvas.picture is not None:
+        looks.append(trial_canvas(band_shape(detector.input_size), seed=0))
+
+    def predict(look: Grey) -> None:
+        list(detector.backend.predict_all([look] * cameras))
+
+    return sum(milliseconds(predict, [look])[0] for look in looks)
 
 
 def score(detector: Detector, data: Path | None) -> str:
@@ -97,7 +110,7 @@ def compare(checkpoint: Checkpoint, frames: Sequence[Grey], arguments: argparse.
             canvas = detector.prepare(frames[0]).pixels
             median, worst = milliseconds(partial(detect, detector, 1), frames)
             whole = milliseconds(detector, frames)[0]
-            network = milliseconds(detector.backend.predict, [canvas])[0]
+            network = network_milliseconds(detector, frames[0], 1)
             batch = batch_milliseconds(detector, frames) if name == "fused" else [np.nan] * 2
             figures = (median, worst, network, whole, eager_ms / median, *batch, start_seconds)
             verdict = agreement(detector, search_deeply(detector, frames), expected).verdict

@@ -15,15 +15,10 @@ from yolo_cr_ros.backends.choice import open_backend, warm_up
 from yolo_cr_ros.backends.lanes import Lanes
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.model.checkpoint import Checkpoint
-from yolo_cr_ros.pipeline.canvas import Canvas, draw_canvas, usual_canvas_shape
+from yolo_cr_ros.pipeline.canvas import Canvas
 from yolo_cr_ros.pipeline.inspection import glance_at_still, joined
+from yolo_cr_ros.pipeline.looks import Looks
 from yolo_cr_ros.pipeline.orientation import EVIDENCE_SCORE, check_orientation
-from yolo_cr_ros.pipeline.overview import (
-    draw_overview,
-    needs_overview,
-    overview_shape,
-    with_overview,
-)
 from yolo_cr_ros.pipeline.selection import Candidates, Selector
 from yolo_cr_ros.settings import CameraSettings, ModelSettings, SelectionSettings
 from yolo_cr_ros.thermal.images import Grey, Pixels
@@ -45,7 +40,7 @@ class Detector:
         classes: The classes to report. Empty takes all that the checkpoint has learned.
         class_confidence: Thresholds such as `{"person": 0.2}`, which win over `confidence`.
         threads: CPU threads for the network. 0 lets the runtime choose.
-        input_size: Frames are scaled to this longer side. 0 takes the checkpoint's own.
+        input_size: The longer side that frames are searched at. 0 takes the checkpoint's own.
 
     Raises:
         InputError: An argument, a file or the backend is unusable.
@@ -75,16 +70,13 @@ class Detector:
             checkpoint = Checkpoint.load(checkpoint, dictionary)
         self._checkpoint = checkpoint
         self._selector = Selector(checkpoint, selection)
-        self._input_size = runtime.input_size or checkpoint.architecture.input_size
-        self._usual_shapes = [
-            usual_canvas_shape(self._input_size),
-            overview_shape(self._input_size),
-        ]
+        self._looks = Looks(checkpoint, runtime.input_size or checkpoint.architecture.input_size)
+        shapes = self._looks.usual_shapes()
         if isinstance(backend, Backend):
-            warm_up(backend, self._usual_shapes)
+            warm_up(backend, shapes)
         else:
             name = ModelSettings(backend=backend).backend
-            backend = open_backend(name, checkpoint, runtime.threads, self._usual_shapes)
+            backend = open_backend(name, checkpoint, runtime.threads, shapes)
         self._backend = backend
         self._lanes = Lanes(backend)
         self._helper = None if runtime.threads == 1 else ThreadPoolExecutor(1, "health")
@@ -111,8 +103,8 @@ class Detector:
 
     @property
     def input_size(self) -> int:
-        """The longer side that frames are scaled to."""
-        return self._input_size
+        """The longer side that frames are searched at."""
+        return self._looks.input_size
 
     def with_selection(self, selection: SelectionSettings) -> "Detector":
         """A detector with other thresholds, classes or `iou`, which shares this one's backend."""
@@ -127,10 +119,11 @@ class Detector:
         """
         if count < 2:
             return
-        for shape in self._usual_shapes:
+        shapes = self._looks.usual_shapes()
+        for shape in shapes:
             self._backend.expect_batches(shape, count)
         for half in self._lanes.halves:
-            warm_up(half, self._usual_shapes)
+            warm_up(half, shapes)
 
     def __call__(self, frame: Pixels) -> Detections:
         """Detect in one frame, with no memory of earlier ones.
@@ -175,7 +168,7 @@ class Detector:
 
         With `lowest_score`, `finish` also gives the boxes between that and the thresholds.
         """
-        return draw_canvas(grey, self._input_size, lowest_score)
+        return self._looks.canvas(grey, lowest_score)
 
     def infer(self, canvases: Sequence[Canvas], share_cores: bool = False) -> list[Candidates]:
         """Step two: run the network. A CPU serves two threads at once, and others wait.
@@ -183,18 +176,7 @@ class Detector:
         With `share_cores`, it takes only half of the CPU's threads even if no other frame is there.
         """
         with self._lanes.claim(share_cores) as backend:
-            found, near = [], []
-            predictions = backend.predict_all([canvas.pixels for canvas in canvases])
-            for index, (canvas, prediction) in enumerate(zip(canvases, predictions, strict=True)):
-                found.append(self._selector.candidates(prediction, canvas.lowest_score))
-                if needs_overview(canvas, prediction, self._input_size):
-                    near.append(index)
-
-            overviews = [draw_overview(canvases[index], self._input_size) for index in near]
-            for index, prediction in zip(near, backend.predict_all(overviews), strict=True):
-                more = self._selector.candidates(prediction, canvases[index].lowest_score)
-                found[index] = with_overview(found[index], more)
-            return found
+            return self._looks.take(canvases, backend, self._selector)
 
     def finish(self, canvas: Canvas, candidates: Candidates) -> Detections:
         """Step three: suppress overlapping boxes, and scale the rest back to the picture."""

@@ -51,7 +51,7 @@ class ModelSettings(Settings):
     threads: int = _setting(0, "CPU threads for the network. 0 lets the runtime choose.", (0, 256))
     input_size: int = _setting(
         0,
-        "Frames are scaled to this longer side. 0 takes the checkpoint's own.",
+        "The longer side that frames are searched at. 0 takes the checkpoint's own.",
         (0, 2048),
     )
 

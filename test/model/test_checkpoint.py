@@ -93,6 +93,7 @@ def test_files_of_format_1_open_whole():
     """The files and the logits are as release 0.1.0 gave them."""
     stored = Checkpoint.load(Path(__file__).parent / "format_1/tiny.safetensors")
     assert (stored.architecture.input_size, stored.classes) == (640, ("car", "person"))
+    assert not stored.architecture.bands
     assert stored.calibration == {"car": ClassCalibration(1.5, 0.5, 0.3, True)}
     assert (stored.training, stored.trained_frames) == ({"step": 1}, {"abc"})
     pattern = torch.arange(64 * 64.0).view(1, 1, 64, 64) * 37 % 256

@@ -8,6 +8,7 @@ import pytest
 from yolo_cr_ros.backends.base import Prediction
 from yolo_cr_ros.model.checkpoint import ClassCalibration
 from yolo_cr_ros.model.logits import logit
+from yolo_cr_ros.pipeline.points import points_reaching
 from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.settings import SelectionSettings
 
@@ -23,7 +24,8 @@ def found(*points, **settings):
     selector = Selector(CHECKPOINT, SelectionSettings(**settings))
     boxes = np.array([[10, 10, 50, 40]] * len(points), np.float32)
     prediction = Prediction(logit(np.array(points, np.float32)), boxes.__getitem__)
-    result = selector.select(selector.candidates(prediction), 100, 100)
+    likely = points_reaching(selector.least_logits(), prediction)
+    result = selector.select(selector.candidates(likely), 100, 100)
     return dict(zip(result.labels, result.scores.tolist(), strict=True))
 
 

@@ -11,7 +11,7 @@ from yolo_cr_ros.pipeline.overview import (
     overview_shape,
     with_overview,
 )
-from yolo_cr_ros.pipeline.selection import Candidates
+from yolo_cr_ros.pipeline.points import Points
 from yolo_cr_ros.thermal.rendering import to_grey
 
 
@@ -42,7 +42,7 @@ def test_a_large_input_size_still_finds_the_nearest_person(far_sighted, street, 
 def test_the_usual_size_looks_again_only_when_something_is_near(detector, street):
     def looks_again(grey):
         canvas = detector.prepare(grey)
-        return needs_overview(canvas, detector.backend.predict(canvas.pixels), detector.input_size)
+        return needs_overview(canvas, detector.backend.predict(canvas.pixels))
 
     assert looks_again(close_up(street[-1], 640)[0])
     assert not looks_again(to_grey(street[0].image))
@@ -57,15 +57,17 @@ def test_each_frame_of_a_batch_gets_its_own_overview(detector, street):
 
 
 def test_only_large_boxes_are_taken_from_the_overview():
-    own = Candidates(np.float32([[0, 0, 9, 9]]), np.float32([0.5]), np.array([0]))
-    seen = np.float32([[0, 0, 9, 9], [10, 20, 30, 120]])
-    joined = with_overview(own, Candidates(seen, np.float32([0.9, 0.8]), np.array([1, 2])))
+    canvas = draw_canvas(np.zeros((512, 640), np.uint8), 640, None)
+    own = Points(np.float32([[0]]), np.float32([[0, 0, 9, 9]]))
+    seen = Points(np.float32([[1], [2]]), np.float32([[0, 0, 9, 9], [10, 20, 30, 120]]))
+    joined = with_overview(own, seen, canvas, 640)
     assert joined.xyxy.tolist() == [[0, 0, 9, 9], [40, 80, 120, 480]]
-    assert joined.classes.tolist() == [0, 2]
+    assert joined.logits.tolist() == [[0], [2]]
 
 
 @pytest.mark.parametrize("input_size", [64, 320, 641, 960, 2048])
 @pytest.mark.parametrize("frame", [(120, 160), (640, 512), (720, 1280)])
-def test_every_frames_overview_has_the_shape_that_was_warmed_up(input_size, frame):
-    canvas = draw_canvas(np.zeros(frame, np.uint8), input_size, None)
+@pytest.mark.parametrize("with_bands", [False, True])
+def test_every_frames_overview_has_the_shape_that_was_warmed_up(input_size, frame, with_bands):
+    canvas = draw_canvas(np.zeros(frame, np.uint8), input_size, None, with_bands)
     assert draw_overview(canvas, input_size).shape == overview_shape(input_size)

@@ -48,7 +48,7 @@ def test_a_failure_of_the_network_or_the_source_loses_no_other_frame(detector, s
 
     backend = FailsOnce()
     failing = Detector(detector.checkpoint, backend=backend)
-    backend.calls_left = 2
+    backend.calls_left = 3  # the first frame takes two: its canvas and a band
 
     def breaking_off():
         yield from prepared(failing, street[:3])

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yolo_cr_ros import Detections, Detector, InputError
-from yolo_cr_ros.backends.base import Prediction
 from yolo_cr_ros.detections import box_iou
 from yolo_cr_ros.model.logits import logit
+from yolo_cr_ros.pipeline.points import Points
 from yolo_cr_ros.pipeline.selection import Selector
 from yolo_cr_ros.settings import SelectionSettings
 
@@ -23,7 +23,7 @@ def select(detector, boxes, **settings):
         logits[point, checkpoint.classes.index(label)] = logit(np.float32(score))
     xyxy = np.array([box for box, _, _ in boxes], np.float32)
     selector = Selector(checkpoint, SelectionSettings(confidence=0.1, **settings))
-    return selector.select(selector.candidates(Prediction(logits, xyxy.__getitem__)), 640, 512)
+    return selector.select(selector.candidates(Points(logits, xyxy)), 640, 512)
 
 
 def test_iou():

@@ -16,7 +16,7 @@ from yolo_cr_ros.thermal.images import Grey
 
 Floats = NDArray[np.float32]
 CompiledNetwork = Callable[[Grey], Sequence[Floats]]  # gives the side logits and the class logits
-CANVAS_SIZES_KEPT = 5  # one is the overview
+CANVAS_SIZES_KEPT = 8  # two are the overview and the band
 
 
 class Prediction(NamedTuple):

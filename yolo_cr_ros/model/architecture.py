@@ -29,7 +29,8 @@ class Architecture:
     attention: bool = True
     # "plain" is the ablation's control: ordinary convolutions that cost what CI costs.
     intervention: Literal["causal", "plain", "none"] = "causal"
-    input_size: int = 640  # frames are scaled to this longer side, in training and after it
+    input_size: int = 640  # frames are scaled about this longer side, in training and after it
+    bands: bool = True  # whether a frame may be searched in bands, or only whole
     backbone_type: Literal["elan", "resnet50"] = "elan"
     strides: tuple[int, ...] = (8, 16, 32)  # of the heads; the last few of BACKBONE_STRIDES
     # The distances, in strides, that a box's side is a distribution over.

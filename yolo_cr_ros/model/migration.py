@@ -1,6 +1,7 @@
-"""Reads what format version 1 stored under the names that the network has now."""
+"""Reads what format version 1 stored in the terms that the network has now."""
 
 import re
+from typing import Any
 
 # A layer's name in version 1, and its name now.
 _RENAMED_LAYERS = {
@@ -18,3 +19,10 @@ _RENAMED_LAYERS = {
 
 def name_from_version_1(name: str) -> str:
     return re.sub(r"\w+", lambda layer: _RENAMED_LAYERS.get(layer[0], layer[0]), name)
+
+
+def fields_from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Its checkpoints were trained and calibrated for a search of the whole frame."""
+    if not isinstance(fields.get("shape"), dict):
+        return fields
+    return fields | {"shape": fields["shape"] | {"bands": False}}

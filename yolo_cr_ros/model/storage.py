@@ -12,7 +12,7 @@ from safetensors.numpy import save
 
 from yolo_cr_ros.errors import InputError
 from yolo_cr_ros.files import staged
-from yolo_cr_ros.model.migration import name_from_version_1
+from yolo_cr_ros.model.migration import fields_from_version_1, name_from_version_1
 
 FORMAT_VERSION = 2
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
@@ -71,6 +71,7 @@ def read(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
         if not np.isfinite(array).all():
             raise InputError(f"{kind} {path} is corrupt: '{name}' holds NaN or infinity")
     try:
-        return arrays, {name: json.loads(value) for name, value in metadata.items()}
+        fields = {name: json.loads(value) for name, value in metadata.items()}
     except ValueError as error:
         raise InputError(f"{kind} {path} has corrupt metadata ({error})") from None
+    return arrays, fields_from_version_1(fields) if version == "1" else fields

@@ -5,15 +5,15 @@ import numpy as np
 from yolo_cr_ros.backends.base import Prediction
 from yolo_cr_ros.model.architecture import CELL
 from yolo_cr_ros.pipeline.canvas import Canvas, padded, whole_cells
-from yolo_cr_ros.pipeline.selection import Candidates
+from yolo_cr_ros.pipeline.points import Points
 from yolo_cr_ros.thermal.images import Grey, resize
 
 _SHRINK = 4
-# Up to this input size, the first look gives at least a hint of a near object.
+# On a canvas up to this size, the first look gives at least a hint of a near object.
 _LARGEST_SIZE_WITH_HINTS = 640
 _HINT_LOGIT = -2.5  # a score of 0.08, before calibration
-_HINT_HEIGHT = 256  # pixels of the canvas, as is the next
-_LEAST_SIDE = 200  # the overview only guesses at anything smaller
+_HINT_HEIGHT = 256  # pixels of the canvas
+_LEAST_SIDE = 50  # of the overview, which only guesses at anything smaller
 
 
 def overview_shape(input_size: int) -> tuple[int, int]:
@@ -22,9 +22,9 @@ def overview_shape(input_size: int) -> tuple[int, int]:
     return whole_cells(side, side)
 
 
-def needs_overview(canvas: Canvas, prediction: Prediction, input_size: int) -> bool:
+def needs_overview(canvas: Canvas, prediction: Prediction) -> bool:
     """No threshold has a say in this, so that lowering one only ever adds boxes."""
-    if input_size > _LARGEST_SIZE_WITH_HINTS:
+    if max(canvas.width, canvas.height) > _LARGEST_SIZE_WITH_HINTS:
         return True
     logits = prediction.class_logits
     coarsest = len(logits) - canvas.pixels.size // CELL**2  # the first point of that grid
@@ -33,15 +33,15 @@ def needs_overview(canvas: Canvas, prediction: Prediction, input_size: int) -> b
 
 
 def draw_overview(canvas: Canvas, input_size: int) -> Grey:
-    return padded(resize(canvas.pixels, 1 / _SHRINK), overview_shape(input_size))
+    scaled = resize(canvas.pixels[: canvas.height, : canvas.width], _scale(canvas, input_size))
+    return padded(scaled, overview_shape(input_size))
 
 
-def with_overview(own: Candidates, overview: Candidates) -> Candidates:
-    """A canvas's own candidates, and the large ones of its overview."""
-    xyxy = overview.xyxy * np.float32(_SHRINK)
-    large = (xyxy[:, 2:] - xyxy[:, :2]).max(1) >= _LEAST_SIDE
-    return Candidates(
-        np.concatenate([own.xyxy, xyxy[large]]),
-        np.concatenate([own.scores, overview.scores[large]]),
-        np.concatenate([own.classes, overview.classes[large]]),
-    )
+def with_overview(own: Points, seen: Points, canvas: Canvas, input_size: int) -> Points:
+    """A canvas's own points, and the large ones of its overview."""
+    large = seen.where((seen.xyxy[:, 2:] - seen.xyxy[:, :2]).max(1) >= _LEAST_SIDE)
+    return own.joined(large._replace(xyxy=large.xyxy / np.float32(_scale(canvas, input_size))))
+
+
+def _scale(canvas: Canvas, input_size: int) -> float:
+    return input_size / _SHRINK / max(canvas.width, canvas.height)

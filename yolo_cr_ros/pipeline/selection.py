@@ -1,4 +1,4 @@
-"""From the network's dense prediction to a short list: thresholds, calibration and NMS."""
+"""From the network's points to a short list: thresholds, calibration and NMS."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from yolo_cr_ros.backends.base import Prediction
 from yolo_cr_ros.class_names import canonical
 from yolo_cr_ros.detections import Detections
 from yolo_cr_ros.errors import unknown_name
 from yolo_cr_ros.model.checkpoint import Checkpoint, ClassCalibration
 from yolo_cr_ros.model.logits import logit, sigmoid
+from yolo_cr_ros.pipeline.points import Points
 from yolo_cr_ros.settings import SelectionSettings
 
 MAX_CANDIDATES = 4096  # before NMS; an object gives about ten
@@ -69,23 +69,21 @@ class Selector:
         for kinds in self._families:
             self._nms_groups[kinds] = kinds[0]
 
-    def candidates(self, prediction: Prediction, lowest_score: float | None = None) -> Candidates:
-        """What reaches its threshold or `lowest_score`, copied out of the backend's buffers."""
-        limits = self._limits_for(lowest_score)
-        logits = prediction.class_logits
-        found = np.flatnonzero(logits.ravel() >= limits.logits.min())
-        points, classes = np.divmod(found, len(self._classes))
-        points = np.unique(points[logits[points, classes] >= limits.logits[classes]])
+    def least_logits(self, lowest_score: float | None = None) -> NDArray[np.float32]:
+        """For each class. A point that reaches none of them gives no candidate."""
+        return self._limits_for(lowest_score).logits
 
-        scores = sigmoid(logits[points] * self._slopes + self._offsets)
+    def candidates(self, points: Points, lowest_score: float | None = None) -> Candidates:
+        """What reaches its threshold or `lowest_score`."""
+        scores = sigmoid(points.logits * self._slopes + self._offsets)
         for kinds in self._families:
             _pool(scores, kinds)
-        rows, classes = np.nonzero(scores >= limits.scores)
+        rows, classes = np.nonzero(scores >= self._limits_for(lowest_score).scores)
         scores = scores[rows, classes]
         if len(scores) > MAX_CANDIDATES:
             best = np.argpartition(-scores, MAX_CANDIDATES)[:MAX_CANDIDATES]
-            return Candidates(prediction.xyxy_at(points[rows[best]]), scores[best], classes[best])
-        return Candidates(prediction.xyxy_at(points[rows]), scores, classes)
+            return Candidates(points.xyxy[rows[best]], scores[best], classes[best])
+        return Candidates(points.xyxy[rows], scores, classes)
 
     def select(self, candidates: Candidates, width: float, height: float) -> Detections:
         """Boxes are clipped to `width` and `height`, the part of the input that is not padding.

@@ -135,6 +135,16 @@ def resize(grey: Grey, scale: float) -> Grey:
     return cv2.resize(grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 
 
+def resize_quickly(grey: Grey, scale: float) -> Grey:
+    """As `resize`, whose averaging is several times slower unless it shrinks by a whole number."""
+    if scale >= 1:
+        return resize(grey, scale)
+    size = scaled_shape(grey.shape, scale)[::-1]
+    while grey.shape[1] >= 2 * size[0] and grey.shape[0] >= 2 * size[1]:
+        grey = resize(grey, 1 / 2)
+    return cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR)
+
+
 def list_images(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """Images at any depth, without hidden files such as macOS's ._ copies."""
     images = (

@@ -119,7 +119,8 @@ def _fine_tunes(options: Options, parent: Checkpoint | None, architecture: Archi
     """Another shape, teacher or dictionary asks for a new model that merely starts from the old."""
     if not parent or options.may_forget or options.teacher or options.dictionary:
         return False
-    return replace(parent.architecture, input_size=architecture.input_size) == architecture
+    shape = replace(architecture, input_size=parent.architecture.input_size)
+    return replace(shape, bands=parent.architecture.bands) == parent.architecture
 
 
 def _chosen(kind: str, choice: str | Choice, by_name: Mapping[str, Choice]) -> Choice:
