@@ -54,7 +54,7 @@ def flir_rows(detector: Detector, frames: list[Frame]) -> Rows:
         near = [(truth, detector(grey)) for truth, grey in enlarged_people(frames, height)]
         yield f"People enlarged to {height} px found", share(*found_of(near, "person"))
     moved = [(truth, detector(grey)) for truth, grey in moved_people(frames)]
-    yield "People moved far from the horizon found", share(*found_of(moved, "person"))
+    yield "People moved to any row found", share(*found_of(moved, "person"))
 
     squeezed = [(frame.truth, detector(grey_of(frame) // 8 + np.uint8(100))) for frame in frames]
     yield "People found at an eighth of the contrast", share(*found_of(squeezed, "person"))
@@ -134,7 +134,7 @@ def enlarged_people(frames: list[Frame], height: int) -> Iterator[tuple[Truth, G
 
 
 def moved_people(frames: list[Frame]) -> Iterator[tuple[Truth, Grey]]:
-    """Each person of 16 to 80 px, with their surroundings, at another frame's top or bottom."""
+    """Each person of 16 to 80 px, with their surroundings, anywhere in another frame."""
     rng = np.random.default_rng(0)
     for frame in frames:
         truth = frame.truth
@@ -144,7 +144,7 @@ def moved_people(frames: list[Frame]) -> Iterator[tuple[Truth, Grey]]:
             centre = (corner + (PATCH - 1) / 2).tolist()
             grey = grey_of(frames[rng.integers(len(frames))]).copy()
             left = rng.integers(grey.shape[1] - PATCH)
-            top = rng.choice([0, len(grey) - PATCH])
+            top = rng.integers(len(grey) - PATCH)
             patch = cv2.getRectSubPix(grey_of(frame), (PATCH, PATCH), centre)
             grey[top : top + PATCH, left : left + PATCH] = patch
             yield Truth.of([Box("person", tuple(box + np.tile([left, top] - corner, 2)))]), grey

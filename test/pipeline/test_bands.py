@@ -59,10 +59,12 @@ def test_road_users_away_from_the_horizon_get_a_further_band(label, logit, gets_
     assert covers(bands, 280) == gets_one
 
 
-@given(st.lists(st.floats(0, 300), max_size=30))
-def test_people_on_any_rows_are_all_covered(rows):
-    bands = planned(*(("person", 0, row - 5, row + 5) for row in rows))
-    assert all(covers(bands, row) for row in rows)
+@given(st.lists(st.tuples(st.floats(0, 250), st.floats(4, 55)), max_size=30))
+def test_small_people_on_any_rows_are_each_whole_in_some_band(people):
+    found = [("person", 0, top, top + height) for top, height in people]
+    bands = planned(*found)
+    assert np.any([band.holds(hints(*found).xyxy, 0) for band in bands], axis=0).all()
+    assert len({band.top for band in bands}) == len(bands)
 
 
 def test_hints_below_the_faint_limit_move_no_band():

@@ -19,7 +19,7 @@ from yolo_cr_ros.pipeline.points import Points
 from yolo_cr_ros.thermal.images import Grey, resize_quickly
 
 _BAND_ASPECT = 1 / 4
-_MOST_BANDS = 8  # enough for any frame, even if each overlaps the last by half
+_MOST_BANDS = 8  # bounds the time of a frame with people on every row
 
 # Logits before calibration. No threshold has a say, so that lowering one only ever adds boxes.
 FAINT_LOGIT = -4.5  # a score of 0.01, which helps to place the first band
@@ -31,7 +31,8 @@ _SMALL = 0.55  # the canvas itself shows anything taller well enough
 _RISE = 0.07  # signs and lights give the faintest hints, and hang above the rest
 _CUT_OFF = 0.0125  # a box this near a band's edge may be only a part of its object
 _WELL_INSIDE = 0.05
-_STEPS = 28  # places that a band is tried at; a step is then a cell of the finest grid
+
+_STEPS = 28  # places that are tried within one span of rows
 
 
 class Band(NamedTuple):
@@ -66,20 +67,17 @@ class BandPlanner:
         if canvas.picture is None:
             return []
         height = self._shape[0] / self._size * max(canvas.width, canvas.height)
-        best = points.logits.max(1)
-        rows = (points.xyxy[:, 1] + points.xyxy[:, 3]) / 2
-        hints = (best >= FAINT_LOGIT) & (points.heights < _SMALL * height) & (rows < canvas.height)
-        rows = rows[hints].clip(0)
-        weights = np.sqrt(sigmoid(best[hints]))  # many faint hints outweigh one plain object
-
-        middle = _busiest_row(rows, weights, height) if len(rows) else canvas.height / 2
+        hints = _hints(points, _SMALL * height, canvas.height)
+        middle = _busiest_row(hints, height) if len(hints.xyxy) else canvas.height / 2
         bands = [self._draw(canvas, canvas.picture, middle - _RISE * height)]
-        unseen = (points.logits[hints] >= self._hint_logits).any(1)
+
+        unseen = hints.where((hints.logits >= self._hint_logits).any(1))
         while len(bands) < _MOST_BANDS:
-            unseen &= (rows < bands[-1].top) | (rows > bands[-1].bottom)
-            if not unseen.any():
+            unseen = unseen.where(~bands[-1].holds(unseen.xyxy, 0))
+            if not len(unseen.xyxy):
                 break
-            middle = _busiest_row(rows[unseen], weights[unseen], height)
+            # A small object whose middle is within this span is wholly inside the band.
+            middle = _busiest_row(unseen, (1 - _SMALL) * height)
             bands.append(self._draw(canvas, canvas.picture, middle))
         return bands
 
@@ -110,9 +108,17 @@ def with_band(own: Points, band: Band, seen: Points) -> Points:
     return own.where(~(small & band.holds(own.xyxy, _WELL_INSIDE))).joined(closer)
 
 
-def _busiest_row(rows: Floats, weights: Floats, height: float) -> float:
-    """Where the middle of a band of this height is nearest to the most weight."""
-    step = height / _STEPS
+def _hints(points: Points, tallest: float, rows: int) -> Points:
+    """The points that suggest a small object in a picture of so many rows."""
+    in_picture = (points.middle_rows >= 0) & (points.middle_rows < rows)
+    return points.where(in_picture & (points.heights < tallest) & (points.best >= FAINT_LOGIT))
+
+
+def _busiest_row(hints: Points, span: float) -> float:
+    """The middle of the `span` rows that are nearest to the most hints."""
+    rows = hints.middle_rows
+    weights = np.sqrt(sigmoid(hints.best))  # many faint hints outweigh one plain object
+    step = span / _STEPS
     middles = np.arange(0, rows.max() + step, step, dtype=np.float32)
-    offsets = (rows - middles[:, None]) / np.float32(height / 2)
+    offsets = (rows - middles[:, None]) / np.float32(span / 2)
     return float(middles[((1 - offsets**2).clip(0) @ weights).argmax()])

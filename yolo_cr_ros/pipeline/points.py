@@ -16,6 +16,15 @@ class Points(NamedTuple):
     def heights(self) -> Floats:
         return self.xyxy[:, 3] - self.xyxy[:, 1]
 
+    @property
+    def middle_rows(self) -> Floats:
+        return (self.xyxy[:, 1] + self.xyxy[:, 3]) / 2
+
+    @property
+    def best(self) -> Floats:
+        """The logit of each point's likeliest class."""
+        return self.logits.max(1)
+
     def where(self, chosen: NDArray[np.bool_]) -> "Points":
         return Points(self.logits[chosen], self.xyxy[chosen])
 
