@@ -10,8 +10,8 @@ import numpy as np
 def write_video(path, images, codec="ffv1", stored="gray16le", rate=10, **options):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate, options)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = stored
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = stored
         for image in images:
             given = "bgr24" if image.ndim == 3 else {1: "gray", 2: "gray16le"}[image.itemsize]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, given)))

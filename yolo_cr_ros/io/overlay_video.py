@@ -68,5 +68,5 @@ class _Encoder:
         quality = {"qmin": _QUANTISER, "qmax": _QUANTISER}
         stream = self._container.add_stream("mpeg4", Fraction(round(rate * 100), 100), quality)
         assert isinstance(stream, VideoStream)
-        stream.height, stream.width = picture.shape[:2]
+        stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
         return stream
