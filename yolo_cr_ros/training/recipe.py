@@ -13,8 +13,8 @@ class Tiling:
         (4, 4), (4, 4), (4, 3), (4, 3), (4, 2), (3, 3), (3, 3), (3, 2), (2, 2), (2, 2),
         (1, 2), (1, 1), (1, 1),
     )  # fmt: skip
-    # Relative to the input size, from the scale of a frame's first look to well beyond a band's.
-    zooms: tuple[float, float] = (0.6, 1.69)
+    # Relative to the input size, and a little beyond the scales of a canvas and of a band.
+    zooms: tuple[float, float] = (0.5, 1.43)
     aspect_jitter: float = 0.12
     object_share: float = 0.8  # tiles around an object; the rest show any part of a frame
     close_up_share: float = 0.55  # of tiles as tall as the canvas, and fewer of lower ones
