@@ -67,6 +67,13 @@ def test_small_people_on_any_rows_are_each_whole_in_some_band(people):
     assert len({band.top for band in bands}) == len(bands)
 
 
+def test_the_band_moves_to_take_in_a_car_that_juts_out_of_it():
+    [before] = planned(*HORIZON * 9)
+    car = ("car", 1, before.bottom - 45, before.bottom + 5)
+    [after] = planned(*HORIZON * 9, car)
+    assert after.holds(hints(*HORIZON, car).xyxy, 0.02).all()
+
+
 def test_hints_below_the_faint_limit_move_no_band():
     """A low threshold brings such points along."""
     [alone] = planned(("car", -4, 40, 50))

@@ -29,6 +29,7 @@ _HINT_LOGITS = {"person": -3.0, "sign": math.inf, "light": math.inf}
 # Shares of a band's height.
 _SMALL = 0.55  # the canvas itself shows anything taller well enough
 _RISE = 0.07  # signs and lights give the faintest hints, and hang above the rest
+_NUDGE = 0.12  # how far the first band moves to take in an object astride its edge
 _CUT_OFF = 0.0125  # a box this near a band's edge may be only a part of its object
 _WELL_INSIDE = 0.05
 
@@ -69,9 +70,9 @@ class BandPlanner:
         height = self._shape[0] / self._size * max(canvas.width, canvas.height)
         hints = _hints(points, _SMALL * height, canvas.height)
         middle = _busiest_row(hints, height) if len(hints.xyxy) else canvas.height / 2
-        bands = [self._draw(canvas, canvas.picture, middle - _RISE * height)]
-
         unseen = hints.where((hints.logits >= self._hint_logits).any(1))
+        middle = _nudged(middle - _RISE * height, height, unseen)
+        bands = [self._draw(canvas, canvas.picture, middle)]
         while len(bands) < _MOST_BANDS:
             unseen = unseen.where(~bands[-1].holds(unseen.xyxy, 0))
             if not len(unseen.xyxy):
@@ -112,6 +113,16 @@ def _hints(points: Points, tallest: float, rows: int) -> Points:
     """The points that suggest a small object in a picture of so many rows."""
     in_picture = (points.middle_rows >= 0) & (points.middle_rows < rows)
     return points.where(in_picture & (points.heights < tallest) & (points.best >= FAINT_LOGIT))
+
+
+def _nudged(middle: float, height: float, hints: Points) -> float:
+    """A band's middle, moved a little if that spares a further band for what it nearly holds."""
+    reach = np.abs(hints.xyxy[:, 1::2] - middle).max(1)
+    xyxy = hints.xyxy[reach < (0.5 + _NUDGE) * height]
+    room = (0.5 - _WELL_INSIDE / 2) * height
+    least = float(xyxy[:, 3].max(initial=-np.inf)) - room
+    most = float(xyxy[:, 1].min(initial=np.inf)) + room
+    return min(max(middle, least), most) if least <= most else middle
 
 
 def _busiest_row(hints: Points, span: float) -> float:
